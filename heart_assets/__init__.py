@@ -1,0 +1,1 @@
+"""Which risk model to trust on a cohort, and by how much."""

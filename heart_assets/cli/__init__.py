@@ -1,0 +1,1 @@
+"""Arguments, progress and printing. A command imports what it needs only when it runs."""

@@ -1,0 +1,86 @@
+"""The `heart` command: its arguments, and errors as messages.
+
+Each subcommand is the module of its name, with `execute(arguments) -> exit code`.
+"""
+
+import argparse
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+
+from heart_assets.errors import HeartError
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
+    return int(text)
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="heart",
+        description="Which risk model to trust on a cohort, and by how much.",
+        epilog="All that heart writes goes under HEART_HOME (default ./heart-home).",
+    )
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    run = commands.add_parser("run", help="fit, evaluate and publish studies")
+    run.add_argument("studies", nargs="*", metavar="STUDY", help="a name or FILE.toml (cleveland)")
+    run.add_argument("--all", action="store_true", help="every bundled study and all of yours")
+    run.add_argument("--models", metavar="a,b", help="fit only these models")
+    run.add_argument("--jobs", type=_positive, metavar="N", help="workers (one for each core)")
+    run.add_argument("--scheduler", metavar="ADDRESS", help="fit on this dask.distributed cluster")
+
+    ui = commands.add_parser("ui", help="Dagster's web UI and daemon, on 127.0.0.1")
+    ui.add_argument("--port", type=_positive, default=3000, metavar="N", help="(3000)")
+
+    sql = commands.add_parser("sql", help="query the warehouse, read-only")
+    sql.add_argument("query", metavar="QUERY")
+    sql.add_argument("--csv", action="store_true", help="print CSV")
+
+    commands.add_parser("status", help="for each study: fresh, stale and why, or never run")
+
+    clean = commands.add_parser("clean", help="delete stored folds and warehouses nothing needs")
+    clean.add_argument("--dry-run", action="store_true", help="only say what would be deleted")
+
+    audit = commands.add_parser("audit", help="look for copies, leaks and wrong labels in files")
+    audit.add_argument("files", nargs="+", metavar="FILE")
+    audit.add_argument("--outcome", metavar="COL")
+    audit.add_argument("--json", action="store_true", help="print JSON")
+
+    init = commands.add_parser("init", help="write a study file for your own cohort")
+    init.add_argument("files", nargs="+", metavar="FILE")
+    init.add_argument("--outcome", required=True, metavar="COL")
+    init.add_argument(
+        "--positive", nargs="+", action="extend", metavar="VALUE", help="what marks the event"
+    )
+    init.add_argument("--id", metavar="COL", help="the patient's identifier")
+    init.add_argument("--site", metavar="COL", help="the hospital or centre")
+    init.add_argument("--name", metavar="NAME", help="the study's name (the first file's)")
+
+    predict = commands.add_parser("predict", help="score new patients, as CSV with a risk column")
+    predict.add_argument("study", metavar="STUDY")
+    predict.add_argument("file", metavar="FILE")
+    predict.add_argument("--model", metavar="NAME", help="(the recommended one)")
+
+    for reader in (audit, init, predict):
+        reader.add_argument("--table", metavar="NAME", help="a DuckDB table or an Excel sheet")
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = build_parser().parse_args(argv)
+    try:
+        return importlib.import_module(f"heart_assets.cli.{arguments.command}").execute(arguments)
+    except BrokenPipeError:
+        # As in `heart sql ... | head`. Python flushes standard output once more on exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except (HeartError, OSError) as error:
+        print(f"heart: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("heart: interrupted.", file=sys.stderr)
+        return 130

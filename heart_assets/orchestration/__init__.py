@@ -1,0 +1,1 @@
+"""Assets, checks, partitions, jobs and sensors: the only importer of Dagster."""

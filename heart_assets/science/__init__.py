@@ -1,0 +1,1 @@
+"""Arrays and frames in and out, with no I/O."""

@@ -1,0 +1,42 @@
+"""The rows that a study analyses. A row's position is its `row_id`."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+
+@dataclass(frozen=True)
+class Sample:
+    """All that a fit may see."""
+
+    predictors: pd.DataFrame  # float64 or str columns in file order; a gap is NaN
+    categorical: tuple[str, ...]  # the other predictors are numeric
+    outcome: np.ndarray  # 0 or 1
+    patient: np.ndarray | None = None  # integer codes; None when each row is its own patient
+
+    def __len__(self) -> int:
+        return len(self.outcome)
+
+    def take(self, rows: np.ndarray) -> "Sample":
+        return Sample(
+            self.predictors.iloc[rows].reset_index(drop=True),
+            self.categorical,
+            self.outcome[rows],
+            None if self.patient is None else self.patient[rows],
+        )
+
+
+@dataclass(frozen=True)
+class Cohort:
+    sample: Sample
+    site: np.ndarray | None = None  # names, as str
+    # Each of these frames has no columns, or a row for every row of the sample.
+    comparators: pd.DataFrame = field(default_factory=pd.DataFrame)  # risks
+    subgroups: pd.DataFrame = field(default_factory=pd.DataFrame)  # values, not yet banded
+    labels: pd.DataFrame = field(default_factory=pd.DataFrame)  # the id and site columns as read
+    # How often each row appears in the duplicates' sensitivity analysis: more than once where
+    # its copies were dropped, never where it is a copy that a replication keeps.
+    alternative_counts: np.ndarray | None = None
+    # Codes that were read as missing, and must be in new patients too.
+    coded_gaps: dict[str, list[float | str]] = field(default_factory=dict)

@@ -1,0 +1,227 @@
+"""What a warehouse table is, and the tables that a run records before any statistics.
+
+Every table here also gets a leading `study` column when it is published.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+
+class Column(NamedTuple):
+    type: str  # DuckDB's
+    comment: str
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    description: str  # says what one row is
+    columns: dict[str, Column]
+
+
+def text(comment: str) -> Column:
+    return Column("VARCHAR", comment)
+
+
+def integer(comment: str) -> Column:
+    return Column("INTEGER", comment)
+
+
+def number(comment: str) -> Column:
+    return Column("DOUBLE", comment)
+
+
+def flag(comment: str) -> Column:
+    return Column("BOOLEAN", comment)
+
+
+STUDY = {"study": text("The study's name.")}
+MODEL = {"model": text("The model's name, or a comparator's column.")}
+FOLD = {"repeat": integer("The repeat, from 0."), "fold": integer("The outer fold, from 0.")}
+ROW = {"row_id": integer("The row's position in the study's cohort, from 0.")}
+RISK = {"outcome": integer("1 for the event, else 0."), "risk": number("The predicted risk.")}
+RUN = {
+    "run_id": text("The id of the Dagster run."),
+    "finished_at": Column("TIMESTAMP", "When the run's results were complete, in UTC."),
+}
+
+COHORT_COLUMNS = Table(
+    "cohort_columns",
+    "One row for each column of the study's data, with what it was taken for.",
+    {
+        "name": text("The column's name."),
+        "role": text("numeric or categorical for a predictor; otherwise why it is not one."),
+        "detail": text("The levels or range, or the reason for the role."),
+    },
+)
+COHORT_FLOW = Table(
+    "cohort_flow",
+    "One row for each step from the rows that were read to the patients analysed.",
+    {
+        "position": integer("The step's place in the flow, from 0."),
+        "step": text("What was done."),
+        "removed": integer("Rows that the step removed."),
+        "remaining": integer("Rows, or at the last step patients, after the step."),
+    },
+)
+FINDINGS = Table(
+    "findings",
+    "One row for each thing that the data audit found.",
+    {
+        "kind": text("What was found, such as exact_copies."),
+        "severity": text("info, warning or error."),
+        "message": text("The finding in words."),
+        "column_name": text("The column concerned, if it is one."),
+        "rows": integer("How many rows it concerns."),
+        "examples": text("Where to see it: files and lines."),
+        "action": text("What was done about it."),
+    },
+)
+FOLDS = Table("folds", "One row for each held-out row of each outer fold.", FOLD | ROW)
+MODELS = Table(
+    "models",
+    "One row for each model and comparator that the study names.",
+    MODEL
+    | {
+        "label": text("The name shown in the report."),
+        "learner": text("The learner or estimator; `comparator` for an existing score."),
+        "complexity": integer("The rank by simplicity: lower is simpler."),
+        "tuning": text("grid, random, fixed or default; NULL for a comparator."),
+        "candidates": integer("How many settings the search compares."),
+        "grid": text("The settings searched, as JSON."),
+        "complete": flag("Whether all its folds are fitted. Results cover only these models."),
+        "note": text("What a reader should know, such as a kernel approximation."),
+    },
+)
+PREDICTIONS = Table(
+    "predictions",
+    "One row for each held-out risk of each model in each outer fold.",
+    MODEL | FOLD | ROW | RISK,
+)
+TUNING = Table(
+    "tuning",
+    "One row for each candidate setting of each model in each outer fold.",
+    MODEL
+    | FOLD
+    | {
+        "params": text("The candidate's settings, as JSON."),
+        "inner_score": number(
+            "Its mean over the inner folds of the study's `select_by` metric; NULL with no search."
+        ),
+        "selected": flag("Whether it was refitted on the outer training set."),
+    },
+)
+FOLD_IMPORTANCE = Table(
+    "fold_importance",
+    "One row for each predictor of each model in each outer fold.",
+    MODEL
+    | FOLD
+    | {
+        "predictor": text("The original column."),
+        "importance": number("The mean fall in held-out ROC-AUC when the column is shuffled."),
+    },
+)
+LEARNING_CURVES = Table(
+    "learning_curves",
+    "One row for each epoch of each network.",
+    MODEL
+    | FOLD
+    | {
+        "initialisation": integer("Which of the averaged networks, from 0."),
+        "epoch": integer("The epoch, from 0."),
+        "loss": number("The training loss."),
+        "validation_loss": number("The loss on the early-stopping rows."),
+    },
+)
+SENSITIVITY_PREDICTIONS = Table(
+    "sensitivity_predictions",
+    "One row for each held-out risk after refitting a fold's chosen settings with one change.",
+    {"analysis": text("The change: weighted, unweighted, with_copies or without_copies.")}
+    | MODEL
+    | FOLD
+    | ROW
+    | RISK,
+)
+EXTERNAL_PREDICTIONS = Table(
+    "external_predictions",
+    "One row for each risk that a final model or comparator gives a row of an external file.",
+    {"file": text("The external file.")}
+    | MODEL
+    | {
+        "row_id": integer("The row's position among the file's scored rows, from 0."),
+        "patient": integer("The same number marks the same patient within the file."),
+    }
+    | RISK,
+)
+FINAL_MODELS = Table(
+    "final_models",
+    "One row for each model tuned and fitted on the whole cohort.",
+    MODEL
+    | {
+        "params": text("The chosen settings, as JSON."),
+        "file": text("The saved model, relative to HEART_HOME."),
+    },
+)
+EQUATIONS = Table(
+    "equations",
+    "One row for each term of a final logistic regression, in the predictors' own units.",
+    MODEL
+    | {
+        "predictor": text("The column; NULL for the intercept."),
+        "level": text("The level that the term stands for; NULL for a number."),
+        "coefficient": number("The change in log odds for one unit, or for having the level."),
+        "odds_ratio": number("exp(coefficient); NULL for the intercept."),
+        "imputed": text("The value that stands in when the predictor is missing."),
+    },
+)
+LEAK_STEPS = Table(
+    "leak_steps",
+    "One row for each random split at each step of repairing paper 2's data.",
+    {
+        "position": integer("The step's place, from 0."),
+        "step": text("The state of the data."),
+        "rows": integer("Rows in the data at this step."),
+        "split": integer("The split's seed."),
+        "accuracy": number("The held-out accuracy of default extra trees."),
+    },
+)
+PROVENANCE = Table(
+    "provenance",
+    "One row for each data file and library behind the results.",
+    {
+        "kind": text("data or library."),
+        "name": text("The file's or library's name."),
+        "value": text("The file's SHA-256, or the library's version."),
+    },
+)
+RUN_HISTORY = Table(
+    "run_history",
+    "One row for each headline metric of each model in each published run.",
+    RUN
+    | {
+        "data_checksums": text("The SHA-256 of each data file, as JSON."),
+        "changes": text("What differed from the run before, in words."),
+        "cohort_rows": integer("Rows in the cohort."),
+    }
+    | MODEL
+    | {"metric": text("The metric's name."), "mean": number("Its mean over the outer folds.")},
+)
+
+RECORDED = (
+    COHORT_COLUMNS,
+    COHORT_FLOW,
+    FINDINGS,
+    FOLDS,
+    MODELS,
+    PREDICTIONS,
+    TUNING,
+    FOLD_IMPORTANCE,
+    LEARNING_CURVES,
+    SENSITIVITY_PREDICTIONS,
+    EXTERNAL_PREDICTIONS,
+    FINAL_MODELS,
+    EQUATIONS,
+    LEAK_STEPS,
+    PROVENANCE,
+    RUN_HISTORY,
+)

@@ -1,0 +1,1 @@
+"""Reading files, running SQL, the fold store and publishing."""
