@@ -1,0 +1,26 @@
+"""Connections that never fetch an extension, and names and text made safe for SQL."""
+
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+OFFLINE: dict[str, Any] = {
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+}
+
+
+def connect(
+    path: Path | str = ":memory:", *, read_only: bool = False, **config: Any
+) -> duckdb.DuckDBPyConnection:
+    return duckdb.connect(path, read_only=read_only, config=OFFLINE | config)
+
+
+def identifier(*parts: str) -> str:
+    return ".".join('"' + part.replace('"', '""') + '"' for part in parts)
+
+
+def literal(text: object) -> str:
+    """For the statements that take no parameters, such as ATTACH and COMMENT."""
+    return "'" + str(text).replace("'", "''") + "'"
