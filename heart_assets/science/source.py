@@ -1,10 +1,19 @@
-"""A user's rows on their way to a cohort: as read, then cleaned."""
+"""A user's rows on their way to a cohort: as read, then cleaned. And how many there may be."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
+
+from heart_assets.errors import InputError
+from heart_assets.science.cells import key, label, tidy, typed
+
+MAX_ROWS = 5_000_000
+MAX_COLUMNS = 5_000
+MAX_CELLS = 200_000_000
+MAX_LEVELS = 1_000
 
 Role = Literal[
     "numeric",
@@ -23,6 +32,30 @@ Role = Literal[
 PREDICTOR_ROLES = ("numeric", "categorical")
 
 
+def check_size(name: str, rows: int, columns: int) -> None:
+    for count, limit, unit in (
+        (rows, MAX_ROWS, "rows"),
+        (columns, MAX_COLUMNS, "columns"),
+        (rows * columns, MAX_CELLS, "cells"),
+    ):
+        if count > limit:
+            raise InputError(f"{name}: more than {limit:,} {unit}, which is the limit.")
+
+
+def column_names(header: Iterable[Any], where: str) -> list[str]:
+    """Tidy names, with column_N where there is none. Two alike would be mixed up later."""
+    names = [tidy(label(cell)) or f"column_{place}" for place, cell in enumerate(header, 1)]
+    check_size(where, 0, len(names))
+    first: dict[str, int] = {}
+    for place, name in enumerate(names, 1):
+        if first.setdefault(key(name), place) != place:
+            raise InputError(
+                f"{where}: columns {first[key(name)]} and {place} are both named {name!r}, "
+                "letter case and spaces aside. Rename one."
+            )
+    return names
+
+
 @dataclass(frozen=True)
 class SourceTable:
     """Rows of one or more files. A column is float64, str or datetime64; a gap is NaN."""
@@ -34,8 +67,23 @@ class SourceTable:
 
     @classmethod
     def from_frame(cls, frame: pd.DataFrame, name: str) -> "SourceTable":
+        """Takes columns of any type."""
         rows = len(frame)
+        check_size(name, rows, frame.shape[1])
+        frame = frame.set_axis(column_names(frame.columns, name), axis=1).reset_index(drop=True)
+        frame = pd.DataFrame({column: typed(frame[column]) for column in frame})
         return cls(frame, (name,), np.zeros(rows, dtype=np.int32), np.arange(1, rows + 1))
+
+    @property
+    def name(self) -> str:
+        return ", ".join(self.files)
+
+    def find(self, name: str) -> str | None:
+        """The column of this name, whatever its letter case and spaces."""
+        if name in self.frame:
+            return name
+        wanted = key(name)
+        return next((column for column in self.frame if key(column) == wanted), None)
 
     def where(self, row: int) -> str:
         return f"{self.files[self.file_index[row]]}, line {self.line[row]}"
@@ -52,11 +100,25 @@ class ColumnRole:
 
 
 @dataclass(frozen=True)
+class Labelling:
+    """Which values of the outcome column mean what."""
+
+    positive: list[float | str]
+    negative: list[float | str]
+    unrecorded: list[float | str]
+
+
+@dataclass(frozen=True)
 class CleanTable:
     """The rows that have an outcome, with a role for every column."""
 
     source: SourceTable
     roles: dict[str, ColumnRole]  # in file order
     outcome: np.ndarray  # 0 or 1
+    labelling: Labelling
     rows_without_outcome: int
     declared_gaps: dict[str, list[float | str]] = field(default_factory=dict)  # already NaN
+
+
+def with_role(roles: dict[str, ColumnRole], *wanted: str) -> list[str]:
+    return [name for name, column in roles.items() if column.role in wanted]

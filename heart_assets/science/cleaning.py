@@ -1,0 +1,225 @@
+"""From rows as read to rows with an outcome, and a role for every column."""
+
+import difflib
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from heart_assets.errors import InputError, StudyError
+from heart_assets.science.cells import (
+    as_text,
+    holds_numbers,
+    holds_text,
+    is_among,
+    is_number,
+    key,
+    listing,
+    split_numbers,
+    typed,
+    unify_levels,
+)
+from heart_assets.science.columns import RoleGuesser, describe, levels_of
+from heart_assets.science.outcome import UnclearOutcome, encode_outcome, label_outcome
+from heart_assets.science.settings import setting
+from heart_assets.science.source import (
+    MAX_LEVELS,
+    PREDICTOR_ROLES,
+    CleanTable,
+    ColumnRole,
+    Role,
+    SourceTable,
+    with_role,
+)
+from heart_assets.study import Study
+
+_DECLARED: dict[str, tuple[Role, str]] = {
+    "outcome": ("outcome", ""),
+    "id": ("id", "a patient's rows stay on one side of every split"),
+    "site": ("site", ""),
+    "comparators": ("comparator", "an existing score, set beside the models"),
+    "exclude": ("excluded", "listed under `exclude`"),
+    "numeric": ("numeric", ""),
+    "categorical": ("categorical", ""),
+}
+
+
+@dataclass(frozen=True)
+class Stray:
+    """The cells of a number column that hold something else."""
+
+    column: str
+    rows: np.ndarray
+    words: list[str]
+
+    def explain(self, source: SourceTable) -> str:
+        first = self.words[0]
+        problem = (
+            "has a comma that could mark decimals or thousands"
+            if "," in first and is_number(first)
+            else "is not a number"
+        )
+        lines = ", ".join(str(line) for line in source.line[self.rows[1:6]])
+        more = f" ({len(self.rows):,} such cells; next in line {lines})" if lines else ""
+        return (
+            f"{source.where(self.rows[0])}, column {self.column!r}: {listing([first])} "
+            f"{problem}, in a column of numbers{more}."
+        )
+
+
+def clean(source: SourceTable, study: Study) -> CleanTable:
+    declared = _declared_roles(source, study)
+    gaps: dict[str, list[Any]] = {
+        named_column(source, study, "missing", name): list(codes)
+        for name, codes in study.data.missing.items()
+    }
+    source = without_gaps(source, gaps)
+    (outcome_name,) = with_role(declared, "outcome")
+    _require_outcome_in_every_file(source, outcome_name)
+    column = unify_levels(source.frame[outcome_name])
+    try:
+        labelling = label_outcome(column, study.data.positive)
+    except UnclearOutcome as error:
+        raise UnclearOutcome(
+            f"{study.locate('data', 'positive')}: data.positive: {error} Name the value or values "
+            f"that do under [data], as in `{setting('positive', levels_of(column)[-1:])}`."
+        ) from None
+    outcome = encode_outcome(column, labelling)
+    known = np.flatnonzero(~np.isnan(outcome))
+    if len(known) < len(outcome):
+        source = source.take(known)
+    detail = f"event: {listing(labelling.positive)}; no event: {listing(labelling.negative)}"
+    declared[outcome_name] = ColumnRole("outcome", detail)
+    keep = [named_column(source, study, "keep", name) for name in study.data.keep]
+    source, roles, strays = assign_roles(source, declared, keep)
+    if strays:
+        raise InputError(_stray_advice(strays[0], source, study))
+    _check_roles(source, roles, study)
+    return CleanTable(
+        source, roles, outcome[known].astype(np.int64), labelling, len(outcome) - len(known), gaps
+    )
+
+
+def assign_roles(
+    source: SourceTable, declared: dict[str, ColumnRole], keep: list[str]
+) -> tuple[SourceTable, dict[str, ColumnRole], list[Stray]]:
+    """Each column in the form that its role needs. Stray words become gaps, and are listed."""
+    frame = source.frame.copy(deep=False)
+    for name, column in source.frame.items():
+        role = declared[name].role if name in declared else None
+        if holds_text(column) and (role in ("id", "site") or column.nunique() <= 10 * MAX_LEVELS):
+            # Rows without an outcome may have held the column's only words.
+            frame[name] = typed(unify_levels(column))
+    guesser, roles, strays = RoleGuesser(replace(source, frame=frame.copy(deep=False))), {}, []
+    for name in frame:
+        found = declared.get(name) or guesser.role(name, name in keep)
+        if found.role in ("numeric", "comparator"):
+            numbers, is_word = split_numbers(frame[name])
+            if is_word.any():
+                words = frame[name][is_word].astype("str").unique().tolist()
+                strays.append(Stray(name, np.flatnonzero(is_word), words))
+            frame[name] = numbers
+        elif found.role in ("categorical", "site") and not holds_numbers(frame[name]):
+            frame[name] = as_text(frame[name])
+        roles[name] = ColumnRole(found.role, found.detail or describe(frame[name], found.role))
+    return replace(source, frame=frame), roles, strays
+
+
+def without_gaps(source: SourceTable, gaps: dict[str, list[Any]]) -> SourceTable:
+    """These codes as missing values, in those of the columns that the table has."""
+    frame = source.frame.copy(deep=False)
+    for name, codes in gaps.items():
+        if found := source.find(name):
+            frame[found] = typed(frame[found].mask(is_among(frame[found], codes)))
+    return replace(source, frame=frame)
+
+
+def absent_column(source: SourceTable, name: str) -> str:
+    """Says that a column is not there, and what is."""
+    keys = {key(column): column for column in source.frame}
+    close = difflib.get_close_matches(key(name), keys, 1)
+    hint = f" Did you mean {keys[close[0]]!r}?" if close else ""
+    return (
+        f"{source.name} has no column {name!r}.{hint} Its columns are {listing(source.frame, 30)}."
+    )
+
+
+def named_column(source: SourceTable, study: Study, entry: str, name: str) -> str:
+    found = source.find(name)
+    if found is None:
+        section = "evaluation" if entry == "subgroups" else "data"
+        raise StudyError(
+            f"{study.locate(section, entry)}: {section}.{entry}: {absent_column(source, name)}"
+        )
+    return found
+
+
+def check_risks(source: SourceTable, risks: pd.Series) -> None:
+    """A comparator is scored on the same rows as the models, so it needs a risk in each."""
+    wrong = np.flatnonzero(~risks.between(0, 1))
+    if len(wrong):
+        value = risks.iloc[wrong[0]]
+        problem = "is empty" if np.isnan(value) else f"holds {listing([value])}"
+        raise InputError(
+            f"{source.where(wrong[0])}, column {risks.name!r}: a comparator is a risk from 0 to 1 "
+            f"in every row, and this cell {problem} ({len(wrong):,} such rows). Divide "
+            "percentages by 100, and turn points into risks."
+        )
+
+
+def _declared_roles(source: SourceTable, study: Study) -> dict[str, ColumnRole]:
+    roles: dict[str, ColumnRole] = {}
+    entries: dict[str, str] = {}
+    for entry, (role, detail) in _DECLARED.items():
+        value = getattr(study.data, entry)
+        for name in [value] if isinstance(value, str) else value or []:
+            column = named_column(source, study, entry, name)
+            earlier = entries.setdefault(column, entry)
+            if earlier == entry:
+                roles[column] = ColumnRole(role, detail)
+            # Excluding a column overrides its kind, so that one added line settles a leak.
+            elif earlier != "exclude" and not (entry == "exclude" and earlier in ("id", "site")):
+                raise StudyError(
+                    f"{study.locate('data', entry)}: data.{entry}: {column!r} is already "
+                    f"named under `{earlier}`, and a column has one role."
+                )
+    return roles
+
+
+def _require_outcome_in_every_file(source: SourceTable, name: str) -> None:
+    recorded = np.bincount(source.file_index, source.frame[name].notna(), len(source.files))
+    for file, count in zip(source.files, recorded, strict=True):
+        if not count:
+            raise InputError(
+                f"{file}: the outcome {name!r} is absent or empty, so none of the file's rows "
+                "could be used. Files are merged by column name."
+            )
+
+
+def _stray_advice(stray: Stray, source: SourceTable, study: Study) -> str:
+    data, name = study.data, stray.column
+    missing = data.missing | {name: [*data.missing.get(name, []), *stray.words[:5]]}
+    return (
+        f"{stray.explain(source)} Correct it, or leave it empty. Or write one of these under "
+        f"[data] in {study.locate('data', 'missing')}: `{setting('missing', missing)}`, "
+        f"`{setting('categorical', [*data.categorical, name])}`, "
+        f"`{setting('exclude', [*data.exclude, name])}`."
+    )
+
+
+def _check_roles(source: SourceTable, roles: dict[str, ColumnRole], study: Study) -> None:
+    for name in with_role(roles, "comparator"):
+        check_risks(source, source.frame[name])
+    for name in with_role(roles, "categorical", "site"):
+        if (levels := source.frame[name].nunique()) > MAX_LEVELS:
+            raise InputError(
+                f"{source.name}, column {name!r}: {levels:,} levels, and the limit is "
+                f"{MAX_LEVELS:,}. Merge them, or leave the column out."
+            )
+    if not with_role(roles, *PREDICTOR_ROLES):
+        taken = "; ".join(f"{name!r}: {column.role}" for name, column in list(roles.items())[:20])
+        raise StudyError(
+            f"{study.locate('data', 'keep')}: no column of {source.name} is left to predict from "
+            f"({taken}). Name predictors under `keep` if they were taken for something else."
+        )

@@ -1,0 +1,164 @@
+"""What a column is, judged by its name and values: a predictor, and of which kind, or not."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from heart_assets.science.cells import holds_numbers, holds_text, label, listing, split_numbers
+from heart_assets.science.source import MAX_LEVELS, ColumnRole, SourceTable
+
+MAX_CODES = 5  # whole numbers with no more values than this are categories
+
+_MONTH = r"[^\W\d_]{3,9}\.?"
+_TIME = r"\d{1,2}:\d\d(:\d\d([.,]\d+)?)? ?([ap]m|z|utc|[+-]\d\d:?(\d\d)?)?"
+_NAMED_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_DATE = (
+    r"((19|20)\d\d[-/.年]\d{1,2}([-/.月]\d{1,2}日?)?|\d{1,2}[-/.]\d{1,2}[-/.](\d\d|\d{4})"
+    rf"|\d{{1,2}}/(19|20)\d\d|\d{{1,2}}\.?[- ]{_MONTH}[- ]\d{{4}}"
+    rf"|(\d{{1,2}}(st|nd|rd|th)?[- /]?)?{_NAMED_MONTH}[- /]?(\d{{1,2}},? )?\d{{2,4}})"
+    rf"([t :]{_TIME})?|{_TIME}"
+)
+_GRADE = r"[<>≤≥]=? ?\d+|\d+ ?\+|\d[a-dA-D]|\d+ ?[-–] ?\d+"
+_DRESSED_NUMBER = r"[<>≤≥~$€£(]?=? ?[+-]?\d[\d.,]*( ?[^\d\s]{1,8}\d?| [^\d\s]+ [^\d\s]+)?"
+_ROW_NUMBER_NAME = r"unnamed( \d+)?|index|idx|row( ?(n|no|nr|num|number|names?))?|index level \d+"
+_PERSON = r"patient|pat|pt|subject|subj|participant|person|individual|member|case|record|study"
+_PATIENT_NAME = (
+    rf"id|pid|mrn|ssn|eid|seqn|usubjid|randid|nhs (no|number)|patient|subject|participant"
+    rf"|({_PERSON}) ?(id|no|nr|nbr|num|number|code|key|identifier)|id ({_PERSON})"
+)
+_IDENTIFIER_NAME = r"(.* )?(id|uuid|guid|identifier)|id .*|((first|last|full|patient|sur) ?)?name"
+
+
+def words_of(name: str) -> str:
+    """`patientID` and `Patient_Id` both become `patient id`."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
+    return " ".join(re.findall(r"[^\W_]+", spaced.casefold()))
+
+
+def names_patient(name: str) -> bool:
+    return re.fullmatch(_PATIENT_NAME, words_of(name)) is not None
+
+
+def levels_of(column: pd.Series) -> list[float | str]:
+    return sorted(column.dropna().unique().tolist())
+
+
+def describe(column: pd.Series, role: str) -> str:
+    if role == "numeric":
+        extent = f"{label(_short(column.min()))} to {label(_short(column.max()))}"
+    else:
+        extent = listing(levels_of(column))
+    gaps = int(column.isna().sum())
+    return extent + (f"; {gaps:,} missing" if gaps else "")
+
+
+@dataclass(frozen=True)
+class RoleGuesser:
+    source: SourceTable
+
+    def role(self, name: str, keep: bool = False) -> ColumnRole:
+        """A number column with stray words in it is still `numeric`.
+
+        With `keep`, nothing is taken for an identifier, a date or free text.
+        """
+        column = self.source.frame[name]
+        counts = column.value_counts()
+        if len(counts) < 2:
+            return ColumnRole("constant", f"only {listing(counts.index)}" if len(counts) else "empty")
+        if not keep and (other := self._no_predictor(name, column, counts)):
+            return other
+        if holds_numbers(column):
+            whole = len(counts) <= MAX_CODES and (counts.index % 1 == 0).all()
+            coded = whole and counts.sum() >= 3 * len(counts)
+            return ColumnRole("categorical" if coded or len(counts) == 2 else "numeric", "")
+        if _is_meant_as_numbers(counts):
+            return ColumnRole("numeric", "")
+        if not keep and (other := self._unbounded_text(counts)):
+            return other
+        return ColumnRole("categorical", "")
+
+    @cached_property
+    def _distinct_rows(self) -> int:
+        """An identifier that was copied along with its row is still an identifier."""
+        return pd.util.hash_pandas_object(self.source.frame, index=False).nunique()
+
+    def _no_predictor(self, name: str, column: pd.Series, counts: pd.Series) -> ColumnRole | None:
+        words = words_of(name)
+        if _is_date(words, column, counts):
+            return ColumnRole("date", "dates or times")
+        whole = holds_numbers(column) and bool((counts.index % 1 == 0).all())
+        if not whole and not holds_text(column):
+            return None
+        many = len(counts) >= min(10, counts.sum())
+        if many and names_patient(name):
+            return ColumnRole("identifier", "named like a patient's identifier")
+        if many and re.fullmatch(_ROW_NUMBER_NAME, words) and 4 * len(counts) > counts.sum():
+            return ColumnRole("row_number", "named like a row number")
+        if many and re.fullmatch(_IDENTIFIER_NAME, words):
+            return ColumnRole("identifier", "named like an identifier")
+        return self._numbering(name, column, counts) if whole else None
+
+    def _numbering(self, name: str, column: pd.Series, counts: pd.Series) -> ColumnRole | None:
+        values, distinct = column.dropna().to_numpy(), len(counts)
+        steps = np.diff(values)
+        if distinct >= 8 and 10 * distinct > len(values) and np.mean(steps == 1) >= 0.9:
+            return ColumnRole("row_number", "counts the rows")
+        if distinct < 30 or 20 * distinct < len(values):
+            return None
+        if distinct < 0.98 * len(values) and distinct < 0.98 * self._distinct_rows:
+            return None
+        low, high = values.min(), values.max()
+        # Measurements this crowded would repeat.
+        if distinct**2 > 20 * (high - low) or (name == "column_1" and high < 100 * distinct):
+            return ColumnRole("row_number", "a different whole number in each row")
+        if (steps > 0).all() or (low >= 1e5 and len(label(low)) == len(label(high))):
+            return ColumnRole("identifier", "a different whole number in each row")
+        return None
+
+    def _unbounded_text(self, counts: pd.Series) -> ColumnRole | None:
+        text, distinct, cells = counts.index.astype("str"), len(counts), counts.sum()
+        words = np.mean(text.str.count(" ")) + 1
+        scattered = distinct >= 10 and (
+            2 * distinct > cells
+            or (20 * distinct > cells and distinct > 30 and 2 * distinct > self._distinct_rows)
+        )
+        if words >= 4 and (distinct > 30 or (distinct > 2 and (counts == 1).mean() > 0.5)):
+            return ColumnRole("free_text", f"{distinct:,} different texts")
+        if scattered and words < 1.5 and distinct > 0.9 * min(cells, self._distinct_rows):
+            return ColumnRole("identifier", "a different text in nearly every row")
+        if scattered or distinct > MAX_LEVELS:
+            return ColumnRole("free_text", f"{distinct:,} different texts, too many for categories")
+        return None
+
+
+def _short(value: float) -> float:
+    return float(f"{value:.6g}")
+
+
+def _is_date(words: str, column: pd.Series, counts: pd.Series) -> bool:
+    if holds_text(column):
+        common = counts.iloc[:2000]
+        return common[common.index.str.fullmatch(_DATE, case=False)].sum() >= 0.6 * common.sum()
+    if holds_numbers(column):
+        # A spreadsheet's day count, 20240131, or seconds since 1970.
+        named = re.search(r"\b(date|datum|fecha|dob|datetime|timestamp)\b", words)
+        return named is not None and column.median() > 3000
+    return True
+
+
+def _is_meant_as_numbers(counts: pd.Series) -> bool:
+    text = pd.Series(counts.index, dtype="str")
+    numbers, is_word = split_numbers(text)
+    words, cells = text[is_word], counts.to_numpy()
+    if len(text) <= 12 and len(words) and words.str.fullmatch(_GRADE).all():
+        return False
+    dressed = words.str.fullmatch(_DRESSED_NUMBER).to_numpy()
+    if (~dressed).sum() > max(20, numbers.count() / 20):
+        return False  # codes such as 250.01 and V45
+    bare = cells[numbers.notna()].sum()
+    if 2 * bare > cells.sum() or (numbers.count() >= 10 and (~dressed).sum() <= 3):
+        return True
+    return len(text) > 12 and bare + cells[is_word][dressed].sum() >= 0.8 * cells.sum()

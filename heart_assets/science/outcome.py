@@ -1,0 +1,81 @@
+"""Which values of an outcome column mark the event. What is unclear is asked, never guessed."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from heart_assets.errors import StudyError
+from heart_assets.science.cells import is_among, is_gap, key, listing
+from heart_assets.science.columns import levels_of
+from heart_assets.science.source import Labelling
+
+_YES = {"1", "yes", "y", "true", "t", "ja", "oui", "si", "sí", "sim"}
+_NO = {"0", "no", "n", "false", "f", "nein", "nee", "non", "não"}
+_CLEAR_PAIRS = (
+    (_YES, _NO),
+    ({"positive", "pos", "+"}, {"negative", "neg", "-"}),
+    ({"present", "presence"}, {"absent", "absence"}),
+    ({"dead", "died", "death", "deceased"}, {"alive", "survived", "living"}),
+    ({"disease", "diseased", "sick"}, {"nodisease", "healthy"}),
+    ({"event"}, {"noevent"}),
+    ({"case"}, {"control"}),
+)
+_UNRECORDED_CODES = (-999.0, -99.0, -9.0, -1.0, 9.0, 99.0, 999.0, 9999.0)
+
+
+class UnclearOutcome(StudyError):
+    """The caller adds how to name the positive values: by an option, or in the study file."""
+
+
+def label_outcome(column: pd.Series, positive: Sequence[Any] | None) -> Labelling:
+    if column.dtype.kind == "M":
+        raise UnclearOutcome(f"{column.name!r} holds dates, not an outcome with two classes.")
+    values = levels_of(column)
+    distinct = pd.Series(values, dtype=column.dtype)
+    named = distinct[is_among(distinct, positive or [])].tolist()
+    unrecorded = [value for value in _unrecorded(values) if value not in named]
+    recorded = [value for value in values if value not in unrecorded]
+    holds = f"The outcome {column.name!r} holds {listing(values, 12) or 'no values'}"
+    if len(recorded) < 2:
+        raise UnclearOutcome(f"{holds}: a study needs patients with and without the event.")
+    if positive is None:
+        named = _clear_positives(recorded)
+        if not named:
+            raise UnclearOutcome(f"{holds}, and it is not clear which of them mark the event.")
+    elif absent := [value for value in positive if not is_among(distinct, [value]).any()]:
+        raise UnclearOutcome(f"{holds}, but not {listing(absent)}.")
+    chosen = set(named)
+    negative = [value for value in recorded if value not in chosen]
+    if not named or not negative:
+        raise UnclearOutcome(f"{holds}: some of them must mark the event, and some must not.")
+    for family in (_YES, _NO):
+        same = [value for value in negative if key(value) in family]
+        if same and any(key(value) in family for value in named):
+            raise UnclearOutcome(f"{holds}, and {listing(same)} would not count as the event.")
+    return Labelling(named, negative, unrecorded)
+
+
+def encode_outcome(column: pd.Series, labelling: Labelling) -> np.ndarray:
+    """1, 0, or NaN for a gap and for a value that the labelling does not know."""
+    return np.select(
+        [is_among(column, labelling.positive), is_among(column, labelling.negative)],
+        [1.0, 0.0],
+        np.nan,
+    )
+
+
+def _unrecorded(values: list[Any]) -> list[Any]:
+    """Such as "unknown" beside yes and no, or 9 beside 0 and 1."""
+    words = [v for v in values if isinstance(v, str) and is_gap(v) and "+" not in values]
+    rest = [value for value in values if value not in _UNRECORDED_CODES]
+    return words or ([v for v in values if v not in rest] if rest in ([0, 1], [1, 2]) else [])
+
+
+def _clear_positives(values: list[Any]) -> list[Any]:
+    keys = {key(value) for value in values}
+    for yes, no in _CLEAR_PAIRS:
+        if keys <= yes | no and keys & yes and keys & no:
+            return [value for value in values if key(value) in yes]
+    return []
