@@ -1,1 +1,17 @@
 """Which risk model to trust on a cohort, and by how much."""
+
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from heart_assets.api import StudyResults, run_study
+
+__all__ = ["StudyResults", "run_study"]
+
+
+def __getattr__(name: str) -> Any:
+    """The API imports Dagster and pandas, which `heart --help` must not wait for."""
+    if name not in __all__:
+        raise AttributeError(name)
+    from heart_assets import api
+
+    return getattr(api, name)

@@ -225,3 +225,15 @@ RECORDED = (
     PROVENANCE,
     RUN_HISTORY,
 )
+
+STUDIES = Table(
+    "studies",
+    "One row for each published study.",
+    RUN
+    | {
+        "description": text("From the study file."),
+        "as_published": flag("True for a replication that runs on known leaks or wrong labels."),
+        "stale_reason": text("Why a later run failed, leaving these results; otherwise NULL."),
+        "study_file": text("The text of the study file."),
+    },
+)

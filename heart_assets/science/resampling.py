@@ -27,6 +27,14 @@ class Fold:
     train: np.ndarray
     test: np.ndarray
 
+    @property
+    def name(self) -> str:
+        return fold_name(self.repeat, self.fold)
+
+
+def fold_name(repeat: int, fold: int) -> str:
+    return f"r{repeat}f{fold}"
+
 
 def inner_splits(sample: Sample, folds: int, seed: int) -> list[Split]:
     """Stratified folds that keep each patient's rows together."""
@@ -53,15 +61,8 @@ def outer_folds(cohort: Cohort, study: Study) -> list[Fold]:
         splits, per_repeat = _site_splits(cohort, study), MAX_SITES
     folds = [Fold(*divmod(index, per_repeat), *split) for index, split in enumerate(splits)]
     for fold in folds:
-        training = Sample(
-            pd.DataFrame(index=range(len(sample))), (), sample.outcome, sample.patient
-        )
         _require_events(
-            training.take(fold.train),
-            validation.inner_folds,
-            study,
-            "inner_folds",
-            "a training set",
+            sample, validation.inner_folds, study, "inner_folds", "a training set", fold.train
         )
     return folds
 
@@ -119,10 +120,17 @@ def _site_splits(cohort: Cohort, study: Study) -> list[Split]:
     return splits
 
 
-def _require_events(sample: Sample, needed: int, study: Study, key: str, place: str) -> None:
+def _require_events(
+    sample: Sample,
+    needed: int,
+    study: Study,
+    key: str,
+    place: str,
+    rows: np.ndarray | slice = slice(None),
+) -> None:
     patient = np.arange(len(sample)) if sample.patient is None else sample.patient
     for outcome, words in ((1, "with"), (0, "without")):
-        count = len(pd.unique(patient[sample.outcome == outcome]))
+        count = np.count_nonzero(np.bincount(patient[rows][sample.outcome[rows] == outcome]))
         if count < needed:
             raise StudyError(
                 f"{study.locate('validation', key)}: validation.{key}: too few events or "

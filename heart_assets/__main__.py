@@ -1,0 +1,3 @@
+from heart_assets.cli.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,58 @@
+"""Dagster's instance: under the home, with telemetry off, and with no run left hanging."""
+
+import re
+import socket
+
+import dagster as dg
+import psutil
+from filelock import FileLock
+
+from heart_assets.home import Home
+from heart_assets.warehouse.files import write_atomically
+
+PROCESS_TAG = "heart/process"
+UNFINISHED = [
+    dg.DagsterRunStatus.NOT_STARTED,
+    dg.DagsterRunStatus.QUEUED,
+    dg.DagsterRunStatus.STARTING,
+    dg.DagsterRunStatus.STARTED,
+    dg.DagsterRunStatus.CANCELING,
+]
+SWITCHED_OFF = ("telemetry", "nux")
+
+
+def open_instance(home: Home) -> dg.DagsterInstance:
+    home.create()
+    home.dagster.mkdir(exist_ok=True)
+    # Two first runs would otherwise both create the instance's tables.
+    with FileLock(home.dagster / "setup.lock"):
+        path = home.dagster / "dagster.yaml"
+        path.touch()
+        text = path.read_text(encoding="utf-8")
+        # Also after a user has replaced the file, say to put the instance on PostgreSQL.
+        if unset := [key for key in SWITCHED_OFF if not re.search(rf"(?m)^{key}\s*:", text)]:
+            text += "".join(f"\n{key}:\n  enabled: false\n" for key in unset)
+            write_atomically(path, text.encode())
+        return dg.DagsterInstance.from_config(str(home.dagster))
+
+
+def process_tag(pid: int | None = None) -> str:
+    """Tells a process from a later one with the same id."""
+    process = psutil.Process(pid)
+    return f"{socket.gethostname()} {process.pid} {process.create_time() - psutil.boot_time():.0f}"
+
+
+def fail_orphans(instance: dg.DagsterInstance) -> None:
+    """A run that was killed would show as running for good."""
+    for run in instance.get_runs(dg.RunsFilter(statuses=UNFINISHED)):
+        tag = run.tags.get(PROCESS_TAG, "")
+        if tag.startswith(f"{socket.gethostname()} ") and not _is_alive(tag):
+            instance.report_run_failed(run, "Its process ended. The next run resumes its work.")
+
+
+def _is_alive(tag: str) -> bool:
+    pid = int(tag.split()[1])
+    try:
+        return process_tag(pid) == tag and psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.Error:
+        return False

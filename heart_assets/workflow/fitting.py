@@ -1,0 +1,166 @@
+"""Turns models and folds into tasks, and runs those whose results are not in the fold store."""
+
+import hashlib
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from heart_assets.science.cohort import Sample
+from heart_assets.science.fitting.cost import refit_seconds, search_seconds
+from heart_assets.science.fitting.plan import ModelPlan
+from heart_assets.science.fitting.search import SearchPart, best_candidate, combine, search_parts
+from heart_assets.science.resampling import Fold
+from heart_assets.warehouse.files import digest
+from heart_assets.warehouse.fold_store import Arrays, FoldStore
+from heart_assets.workflow import tasks
+from heart_assets.workflow.progress import Progress
+from heart_assets.workflow.workers import Workers
+
+
+@dataclass(frozen=True)
+class Task:
+    key: str
+    seconds: float  # expected
+    code: str
+    function: Callable[..., Arrays]
+    # Called late: it copies rows, and may read the results of `after`.
+    arguments: Callable[[], tuple[Any, ...]]
+    after: tuple["Task", ...] = ()
+
+
+def _hash_arrays(*arrays: np.ndarray | None) -> list[str | None]:
+    return [
+        None if array is None else hashlib.sha256(array.astype(np.int64).tobytes()).hexdigest()
+        for array in arrays
+    ]
+
+
+def sample_digest(sample: Sample) -> str:
+    rows = pd.util.hash_pandas_object(sample.predictors, index=False).to_numpy()
+    hashes = _hash_arrays(rows, sample.outcome, sample.patient)
+    return digest(list(sample.predictors.columns), sample.categorical, hashes)
+
+
+class ModelTasks:
+    """The tasks of one model on one sample. Their results share a folder of the store."""
+
+    def __init__(self, plan: ModelPlan, sample: Sample, data: str, store: FoldStore) -> None:
+        self.plan, self.sample, self.store = plan, sample, store
+        self._code = tasks.code_digest(plan)
+        self.folder = digest(data, self._code, asdict(replace(plan, name="")))
+        self._shape = (len(sample), sample.predictors.shape[1])
+
+    def fold(self, fold: Fold, shuffles: int) -> Task:
+        return self._refit(fold, self.plan, lambda rows: rows, ["fold", shuffles], shuffles)
+
+    def reweighted(self, fold: Fold, class_weights: str) -> Task:
+        plan = replace(self.plan, class_weights=class_weights)
+        return self._refit(fold, plan, lambda rows: rows, ["weights", class_weights])
+
+    def recounted(self, fold: Fold, counts: np.ndarray) -> Task:
+        """With each row as often as `counts` says."""
+        label = ["counts", _hash_arrays(counts)]
+        return self._refit(fold, self.plan, lambda rows: np.repeat(rows, counts[rows]), label)
+
+    def final(self, metadata: dict[str, Any]) -> Task:
+        return Task(
+            f"{self.folder}/final-{digest(metadata)}",
+            refit_seconds(self.plan, *self._shape),
+            self._code,
+            tasks.finalise,
+            lambda: (self.plan, self.final_params(), self.sample, metadata),
+            self._searches(np.arange(len(self.sample))),
+        )
+
+    def final_params(self) -> dict[str, Any]:
+        return self.plan.candidates[self.choice(np.arange(len(self.sample)))[0]]
+
+    def choice(self, train: np.ndarray) -> tuple[int, np.ndarray]:
+        """The chosen candidate, and every candidate's inner score."""
+        if not self._parts:
+            return 0, np.array([np.nan])
+        scores = [self.store.require(task.key)["scores"] for task in self._searches(train)]
+        means = combine(self.plan, self._parts, scores)
+        return best_candidate(self.plan, means), means
+
+    @cached_property
+    def _parts(self) -> list[SearchPart]:
+        return search_parts(self.plan, len(self.sample))
+
+    def _searches(self, train: np.ndarray) -> tuple[Task, ...]:
+        rows = digest(_hash_arrays(train))
+        seconds = search_seconds(self.plan, len(train), self._shape[1])
+        return tuple(
+            Task(
+                f"{self.folder}/search-{rows}-{index}",
+                seconds / len(self._parts),
+                self._code,
+                tasks.search,
+                partial(self._search_arguments, part, train),
+            )
+            for index, part in enumerate(self._parts)
+        )
+
+    def _search_arguments(self, part: SearchPart, train: np.ndarray) -> tuple[Any, ...]:
+        return self.plan, part, self.sample.take(train)
+
+    def _refit(
+        self,
+        fold: Fold,
+        plan: ModelPlan,
+        rows: Callable[[np.ndarray], np.ndarray],
+        label: list[Any],
+        shuffles: int = 0,
+    ) -> Task:
+        def arguments() -> tuple[Any, ...]:
+            params = self.plan.candidates[self.choice(fold.train)[0]]
+            train, test = self.sample.take(rows(fold.train)), self.sample.take(rows(fold.test))
+            return plan, params, train, test, shuffles
+
+        return Task(
+            f"{self.folder}/{label[0]}-{digest(label, _hash_arrays(fold.train, fold.test))}",
+            refit_seconds(plan, len(fold.train), self._shape[1]),
+            self._code,
+            tasks.refit,
+            arguments,
+            self._searches(fold.train),
+        )
+
+
+class Fitter:
+    def __init__(
+        self, store: FoldStore, workers: Callable[[], Workers], progress: Progress
+    ) -> None:
+        self.store, self.workers, self.progress = store, workers, progress
+
+    def outstanding(self, wanted: Iterable[Task]) -> list[Task]:
+        """Those of the tasks, and of the searches before them, that have yet to run."""
+        found = {task.key: task for task in _with_searches(wanted)}
+        return [task for task in found.values() if not self.store.has(task.key)]
+
+    def run(self, stage: str | None, wanted: Iterable[Task]) -> int:
+        """Stores each result as it arrives, and returns how many tasks ran."""
+        todo = self.outstanding(wanted)
+        searches = [task for task in todo if task.function is tasks.search]
+        refits = [task for task in todo if task.function is not tasks.search]
+        for batch in filter(None, (searches, refits)):
+            calls = (
+                (task, (tasks.with_code, (task.code, task.function, *task.arguments())))
+                # The longest go first, so that no worker is left alone with one at the end.
+                for task in sorted(batch, key=lambda task: -task.seconds)
+            )
+            for task, result in self.workers().as_finished(calls):
+                self.store.put(task.key, result)
+                if stage:
+                    self.progress.advance(stage, task.seconds)
+        return len(todo)
+
+
+def _with_searches(wanted: Iterable[Task]) -> Iterator[Task]:
+    for task in wanted:
+        yield from task.after
+        yield task

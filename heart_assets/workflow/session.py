@@ -1,0 +1,53 @@
+"""What the steps of one run share: a private database, the fold store and the workers."""
+
+from contextlib import ExitStack
+from functools import cached_property
+
+import duckdb
+
+from heart_assets.home import Home
+from heart_assets.warehouse.bundled import BundledData
+from heart_assets.warehouse.fold_store import FoldStore
+from heart_assets.warehouse.sql_files import load_project
+from heart_assets.workflow.fitting import Fitter
+from heart_assets.workflow.progress import Progress
+from heart_assets.workflow.workers import ClusterWorkers, LocalWorkers, Workers, default_jobs
+
+
+class Session:
+    """Workers start when they are first needed, and end with the session."""
+
+    def __init__(
+        self,
+        home: Home,
+        run_id: str,
+        connection: duckdb.DuckDBPyConnection,
+        progress: Progress,
+        jobs: int | None = None,
+        scheduler: str | None = None,
+    ) -> None:
+        self.home, self.run_id, self.connection = home, run_id, connection
+        self.fitter = Fitter(FoldStore(home.store), lambda: self.workers, progress)
+        self._jobs, self._scheduler = jobs, scheduler
+        self._cleanup = ExitStack()
+
+    @cached_property
+    def bundled(self) -> BundledData:
+        return BundledData(self.connection, load_project())
+
+    @cached_property
+    def local_workers(self) -> Workers:
+        workers = LocalWorkers(self._jobs or default_jobs())
+        self._cleanup.callback(workers.close)
+        return workers
+
+    @cached_property
+    def workers(self) -> Workers:
+        if not self._scheduler:
+            return self.local_workers
+        workers = ClusterWorkers(self._scheduler)
+        self._cleanup.callback(workers.close)
+        return workers
+
+    def close(self) -> None:
+        self._cleanup.close()

@@ -1,0 +1,73 @@
+"""What a worker runs. Each task takes rows and returns arrays, so a cluster needs no shared disk."""
+
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from heart_assets.errors import FitError
+from heart_assets.home import PACKAGE
+from heart_assets.science.cohort import Sample
+from heart_assets.science.fitting.importance import permutation_importance
+from heart_assets.science.fitting.model import fit_model
+from heart_assets.science.fitting.plan import ModelPlan, dependencies
+from heart_assets.science.fitting.saving import dump_model, load_model
+from heart_assets.science.fitting.search import SearchPart, score_part
+from heart_assets.warehouse.files import checksum, digest
+from heart_assets.warehouse.fold_store import Arrays
+from heart_assets.workflow.freshness import library_version
+
+Params = dict[str, Any]
+CURVE_PREFIX = "curve_"
+
+
+def code_digest(plan: ModelPlan) -> str:
+    """Changes with the code and libraries that decide the plan's results, and with nothing else."""
+    files, libraries = dependencies(plan)
+    shared = (Path(__file__), PACKAGE / "science" / "resampling.py")
+    return _digest_as_loaded((*shared, *files), tuple(libraries))
+
+
+@cache
+def _digest_as_loaded(files: tuple[Path, ...], libraries: tuple[str, ...]) -> str:
+    return digest(sorted(set(map(checksum, files))), sorted(map(library_version, libraries)))
+
+
+def with_code(expected: str, task: Callable[..., Arrays], plan: ModelPlan, *rest: Any) -> Arrays:
+    """Results are stored under the parent's code, so a worker must have the same."""
+    if code_digest(plan) != expected:
+        raise FitError(
+            f"{plan.name}: a worker has other code or library versions than this run. "
+            "Install the same heart-assets and constraints on every machine, and run again."
+        )
+    return task(plan, *rest)
+
+
+def search(plan: ModelPlan, part: SearchPart, train: Sample) -> Arrays:
+    return {"scores": score_part(plan, part, train)}
+
+
+def refit(plan: ModelPlan, params: Params, train: Sample, test: Sample, shuffles: int) -> Arrays:
+    model = fit_model(plan, params, train)
+    result = {"risk": model.predict(test.predictors)}
+    if shuffles:
+        result["importance"] = permutation_importance(model, test, shuffles, plan.seed)
+    if model.learning_curves is not None:
+        for name, values in model.learning_curves.items():
+            result[f"{CURVE_PREFIX}{name}"] = values.to_numpy()
+    return result
+
+
+def finalise(plan: ModelPlan, params: Params, sample: Sample, metadata: Params) -> Arrays:
+    model = fit_model(plan, params, sample)
+    result = {"model": np.frombuffer(dump_model(model, metadata), np.uint8)}
+    if (equation := model.equation()) is not None:
+        result["equation"] = np.frombuffer(equation.to_parquet(), np.uint8)
+    return result
+
+
+def score(saved_model: bytes, predictors: pd.DataFrame) -> np.ndarray:
+    return load_model(saved_model).predict(predictors)
