@@ -1,0 +1,98 @@
+"""A model as one zip file, which is loaded only if it still gives the risks it gave when saved."""
+
+import io
+import json
+import zipfile
+import zlib
+from dataclasses import asdict, replace
+from importlib.metadata import PackageNotFoundError, version
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from heart_assets.errors import FitError
+from heart_assets.science.fitting.guard import guarded
+from heart_assets.science.fitting.model import FittedModel
+from heart_assets.science.fitting.plan import ModelPlan, dependencies
+from heart_assets.science.fitting.preprocessing import Column, Preprocessor
+
+FORMAT = 1
+PROBE_ROWS = 32
+TOLERANCE = 1e-5  # float32 sums may differ between processors
+REFUSAL = "the saved model cannot be loaded faithfully"
+
+
+def dump_model(model: FittedModel, metadata: dict[str, Any]) -> bytes:
+    probes = _probes(model.columns)
+    description = {
+        "format": FORMAT,
+        "plan": asdict(replace(model.plan, candidates=[model.params])),
+        "columns": [asdict(column) for column in model.columns],
+        "libraries": {name: version(name) for name in dependencies(model.plan)[1]},
+        "probes": probes,
+        "probe_risks": model.predict(pd.DataFrame(probes)).tolist(),
+        "metadata": metadata,
+    }
+    with guarded(model.plan.learner, f"{model.plan.name} could not be saved") as learner:
+        estimator = learner.dump(model.estimator)
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w") as archive:
+        for name, content in (("model.json", json.dumps(description)), ("estimator", estimator)):
+            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED, compresslevel=1)
+    return file.getvalue()
+
+
+def load_model(saved: bytes) -> FittedModel:
+    try:
+        with zipfile.ZipFile(io.BytesIO(saved)) as archive:
+            description = json.loads(archive.read("model.json"))
+            if description["format"] != FORMAT:
+                raise FitError(
+                    f"{REFUSAL}: it has format {description['format']}, "
+                    f"and this release reads format {FORMAT}"
+                )
+            plan = ModelPlan(**description["plan"])
+            columns = [Column(**column) for column in description["columns"]]
+            estimator = archive.read("estimator")
+    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError) as error:
+        raise FitError(f"{REFUSAL}: the file is damaged ({error})") from None
+
+    with guarded(plan.learner, REFUSAL) as learner:
+        if learner.pickled:
+            _require_same_releases(description["libraries"])
+        model = FittedModel(
+            plan,
+            plan.candidates[0],
+            Preprocessor(columns, plan.scaling),
+            learner.load(estimator),
+            description["metadata"],
+        )
+        risks = model.predict(pd.DataFrame(description["probes"]))
+        if (gap := abs(risks - description["probe_risks"]).max()) > TOLERANCE:
+            raise ValueError(f"its risks differ by up to {gap:.2g} from those it gave when saved")
+    return model
+
+
+def _require_same_releases(libraries: dict[str, str]) -> None:
+    for name, then in libraries.items():
+        try:
+            now = version(name)
+        except PackageNotFoundError:
+            raise ValueError(f"it needs {name} {then}, which is not installed") from None
+        # NumPy and SciPy keep their pickles readable; estimator libraries make no such promise.
+        if name not in ("numpy", "scipy") and now.split(".")[:2] != then.split(".")[:2]:
+            raise ValueError(f"it was saved with {name} {then}, and {now} is installed")
+
+
+def _probes(columns: list[Column]) -> dict[str, list[Any]]:
+    """Made-up rows across the training ranges, the last of them all gaps."""
+    random = np.random.default_rng(0)
+    probes: dict[str, list[Any]] = {}
+    for column in columns:
+        if column.levels:
+            values = [column.levels[at] for at in random.choice(len(column.levels), PROBE_ROWS)]
+        else:
+            values = list(random.uniform(column.low or 0, column.high or 0, PROBE_ROWS))
+        probes[column.name] = [*values, None]
+    return probes

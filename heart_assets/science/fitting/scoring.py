@@ -1,0 +1,53 @@
+"""The scores that settings are chosen by.
+
+They repeat scikit-learn's arithmetic without its input checks, which cost more than a small fit.
+Tests hold them to it bit for bit, since rounding decides ties between candidates.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import xlogy
+
+from heart_assets.science.learners.base import Response
+
+
+def roc_auc(outcome: np.ndarray, ranking: np.ndarray) -> float:
+    order = np.argsort(ranking)[::-1]
+    ends = np.append(np.flatnonzero(np.diff(ranking[order])), len(order) - 1)
+    hits = np.cumsum(outcome[order], dtype=np.float64)[ends]
+    alarms = 1 + ends - hits
+    corner = np.ones(len(ends), dtype=bool)
+    corner[1:-1] = (np.diff(alarms, 2) != 0) | (np.diff(hits, 2) != 0)
+    hits, alarms = np.append(0, hits[corner]), np.append(0, alarms[corner])
+    return float(np.trapezoid(hits / hits[-1], alarms / alarms[-1]))
+
+
+def log_loss(outcome: np.ndarray, risks: np.ndarray) -> float:
+    margin = np.finfo(risks.dtype).eps
+    given = np.clip(np.where(outcome == 1, risks, 1 - risks), margin, 1 - margin)
+    return float(np.mean(-xlogy(risks.dtype.type(1), given)))
+
+
+def brier(outcome: np.ndarray, risks: np.ndarray) -> float:
+    outcome = outcome.astype(risks.dtype)
+    return float(np.mean(((1 - outcome) - (1 - risks)) ** 2 + (outcome - risks) ** 2) * 0.5)
+
+
+def accuracy(outcome: np.ndarray, calls: np.ndarray) -> float:
+    return float(np.mean(outcome == calls))
+
+
+class Scorer(NamedTuple):
+    score: Callable[[np.ndarray, np.ndarray], float]
+    reads: Response
+    higher_is_better: bool
+
+
+SCORERS = {
+    "roc_auc": Scorer(roc_auc, "ranking", True),
+    "log_loss": Scorer(log_loss, "risk", False),
+    "brier": Scorer(brier, "risk", False),
+    "accuracy": Scorer(accuracy, "call", True),
+}

@@ -1,0 +1,166 @@
+"""What every learner does, done the plain way. A subclass adds its library and its shortcuts."""
+
+import pickle
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from difflib import get_close_matches
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from heart_assets.science.cohort import Sample
+from heart_assets.science.learners.registry import Settings
+
+# What a selection metric reads from a model: any score that ranks, the risk, or the 0/1 call.
+Response = Literal["ranking", "risk", "call"]
+Responses = Iterator[tuple[int, np.ndarray]]  # by position in the list of candidates
+CALIBRATION_FOLDS = 5
+
+
+@dataclass(frozen=True)
+class Training:
+    """Preprocessed training rows."""
+
+    matrix: np.ndarray
+    outcome: np.ndarray
+    weight: np.ndarray | None
+    patient: np.ndarray | None
+    seed: int
+
+    @property
+    def fit_options(self) -> dict[str, np.ndarray]:
+        return {} if self.weight is None else {"sample_weight": self.weight}
+
+    def splits(self, most: int) -> list[tuple[np.ndarray, np.ndarray]]:
+        """Stratified folds of whole patients; fewer than `most` if a class is that rare."""
+        from heart_assets.science.resampling import inner_splits
+
+        patient = np.arange(len(self.outcome)) if self.patient is None else self.patient
+        rarest = min(len(pd.unique(patient[self.outcome == label])) for label in (0, 1))
+        sample = Sample(pd.DataFrame(), (), self.outcome, self.patient)
+        return inner_splits(sample, max(2, min(most, rarest)), self.seed)
+
+
+class Learner:
+    pickled = True  # a pickle is only good for the library version that wrote it
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def build(self, settings: Settings, seed: int) -> Any:
+        """The library's own unfitted estimator: seeded, silent and on one thread."""
+        raise NotImplementedError
+
+    def setting_names(self) -> Iterable[str]:
+        return self.build({}, 0).get_params()
+
+    def check(self, settings: Settings) -> None:
+        """Raises ValueError for an unknown name, or a value that is known to be invalid."""
+        known = set(self.setting_names())
+        for name in sorted(settings.keys() - known):
+            close = get_close_matches(name, known, 1)
+            hint = f" Did you mean {close[0]!r}?" if close else ""
+            raise ValueError(f"{self.name} has no setting {name!r}.{hint}")
+        self.check_values(settings)
+
+    def check_values(self, settings: Settings) -> None:
+        estimator = self.build(settings, 0)
+        if hasattr(estimator, "_parameter_constraints"):
+            estimator._validate_params()
+
+    def supports_weights(self, settings: Settings) -> bool:
+        return True
+
+    def unfitted(self, settings: Settings, training: Training) -> Any:
+        return self.build(settings, training.seed)
+
+    def fit(self, settings: Settings, training: Training) -> Any:
+        """The fitted estimator; one that gives no risks has its decision values calibrated."""
+        estimator = self.unfitted(settings, training)
+        if not hasattr(estimator, "predict_proba"):
+            estimator = _calibrated(estimator, training)
+        return estimator.fit(training.matrix, training.outcome, **training.fit_options)
+
+    def risks(self, estimator: Any, matrix: np.ndarray) -> np.ndarray:
+        return estimator.predict_proba(matrix)[:, 1]
+
+    def learning_curves(self, estimator: Any) -> pd.DataFrame | None:
+        return None
+
+    def coefficients(self, estimator: Any) -> tuple[float, np.ndarray] | None:
+        """The intercept and slopes, where the log odds are linear in the matrix."""
+        return None
+
+    def dump(self, estimator: Any) -> bytes:
+        return pickle.dumps(estimator, protocol=5)
+
+    def load(self, saved: bytes) -> Any:
+        return pickle.loads(saved)
+
+    def respond(
+        self, candidates: list[Settings], training: Training, matrix: np.ndarray, kind: Response
+    ) -> Responses:
+        """Each candidate's response to the rows of `matrix`, in any order."""
+        covered = {}
+        for index, settings in enumerate(candidates):
+            if self.has_shortcut(settings):
+                covered[index] = settings
+            else:
+                yield index, self.respond_alone(settings, training, matrix, kind)
+        if covered:
+            yield from self.respond_together(covered, training, matrix, kind)
+
+    def respond_alone(
+        self, settings: Settings, training: Training, matrix: np.ndarray, kind: Response
+    ) -> np.ndarray:
+        """What scikit-learn's scorers would read from a separate fit."""
+        if kind == "risk":
+            return self.risks(self.fit(settings, training), matrix)
+        estimator = self.unfitted(settings, training)
+        estimator.fit(training.matrix, training.outcome, **training.fit_options)
+        if kind == "call":
+            return np.ravel(estimator.predict(matrix))
+        if hasattr(estimator, "decision_function"):
+            return estimator.decision_function(matrix)
+        return self.risks(estimator, matrix)
+
+    def has_shortcut(self, settings: Settings) -> bool:
+        return False
+
+    def respond_together(
+        self,
+        candidates: dict[int, Settings],
+        training: Training,
+        matrix: np.ndarray,
+        kind: Response,
+    ) -> Responses:
+        """Exactly the responses of `respond_alone`, from shared work."""
+        raise NotImplementedError
+
+
+def group_by(
+    candidates: dict[int, Settings], key: Callable[[Settings], Any]
+) -> list[dict[int, Settings]]:
+    # By repr, since settings may hold lists, and 1 and 1.0 differ as a `max_features`.
+    groups: dict[str, dict[int, Settings]] = defaultdict(dict)
+    for index, settings in candidates.items():
+        groups[repr(key(settings))][index] = settings
+    return list(groups.values())
+
+
+def without(settings: Settings, *names: str) -> Settings:
+    return {name: settings[name] for name in sorted(settings) if name not in names}
+
+
+def from_risks(risks: np.ndarray, kind: Response) -> np.ndarray:
+    return risks > 0.5 if kind == "call" else risks
+
+
+def _calibrated(estimator: Any, training: Training) -> Any:
+    from sklearn.calibration import CalibratedClassifierCV
+
+    ordinary = training.patient is None and min(np.bincount(training.outcome)) >= CALIBRATION_FOLDS
+    folds = CALIBRATION_FOLDS if ordinary else training.splits(CALIBRATION_FOLDS)
+    return CalibratedClassifierCV(estimator, cv=folds, ensemble=False)

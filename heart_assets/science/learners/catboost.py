@@ -1,0 +1,95 @@
+"""CatBoost. Its search scores prefixes of the longest model."""
+
+from collections.abc import Iterable
+from inspect import signature
+
+import numpy as np
+from catboost import CatBoostClassifier, Pool
+
+from heart_assets.science.learners.base import (
+    Learner,
+    Response,
+    Responses,
+    Training,
+    group_by,
+    without,
+)
+from heart_assets.science.learners.registry import Settings
+
+SIZES = ("n_estimators", "iterations")
+NOISY = ("verbose", "silent", "logging_level", "verbose_eval")
+QUIET = {"thread_count": 1, "logging_level": "Silent", "allow_writing_files": False}
+COVERED = {
+    *SIZES,
+    "learning_rate",
+    "depth",
+    "max_depth",
+    "l2_leaf_reg",
+    "leaf_estimation_iterations",
+    "random_strength",
+    "subsample",
+    "random_state",
+    "random_seed",
+}
+SHORT_MODEL = 200  # below this many trees, CatBoost changes its default leaf estimation
+
+
+class CatBoost(Learner):
+    pickled = False
+
+    def build(self, settings: Settings, seed: int) -> CatBoostClassifier:
+        seeded = {} if "random_seed" in settings else {"random_state": seed}
+        return CatBoostClassifier(**seeded | without(settings, *NOISY) | QUIET)
+
+    def setting_names(self) -> Iterable[str]:
+        return signature(CatBoostClassifier).parameters
+
+    def risks(self, estimator: CatBoostClassifier, matrix: np.ndarray) -> np.ndarray:
+        return estimator.predict_proba(_pool(matrix), thread_count=1)[:, 1]
+
+    def dump(self, estimator: CatBoostClassifier) -> bytes:
+        return bytes(estimator._serialize_model())
+
+    def load(self, saved: bytes) -> CatBoostClassifier:
+        return CatBoostClassifier().load_model(blob=saved)
+
+    def has_shortcut(self, settings: Settings) -> bool:
+        # With no learning rate given, CatBoost derives one from the number of trees.
+        return (
+            settings.keys() <= COVERED
+            and settings.get("learning_rate") is not None
+            and sum(settings.get(name) is not None for name in SIZES) == 1
+        )
+
+    def respond_together(
+        self,
+        candidates: dict[int, Settings],
+        training: Training,
+        matrix: np.ndarray,
+        kind: Response,
+    ) -> Responses:
+        pool = _pool(training.matrix, label=training.outcome, weight=training.weight)
+        held_out = _pool(matrix)
+        for group in group_by(candidates, _what_shapes_trees):
+            longest = max(group.values(), key=_size)
+            model = self.build(longest, training.seed).fit(pool)
+            for index, settings in group.items():
+                options = {"ntree_end": _size(settings), "thread_count": 1}
+                if kind == "call":
+                    yield index, model.predict(held_out, **options)
+                else:
+                    yield index, model.predict_proba(held_out, **options)[:, 1]
+
+
+def _pool(matrix: np.ndarray, **columns: np.ndarray | None) -> Pool:
+    # CatBoost takes float32 columns as they are, and anything else value by value.
+    return Pool(np.asfortranarray(matrix, dtype=np.float32), thread_count=1, **columns)
+
+
+def _size(settings: Settings) -> int:
+    return next(settings[name] for name in SIZES if settings.get(name) is not None)
+
+
+def _what_shapes_trees(settings: Settings) -> tuple[Settings, bool]:
+    by_default = settings.get("leaf_estimation_iterations") is None
+    return without(settings, *SIZES), by_default and _size(settings) < SHORT_MODEL

@@ -1,0 +1,93 @@
+"""LightGBM. Its search scores prefixes of the longest model."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from lightgbm import Booster, Dataset, LGBMClassifier
+from lightgbm.basic import _ConfigAliases
+
+from heart_assets.science.learners.base import (
+    Learner,
+    Response,
+    Responses,
+    Training,
+    from_risks,
+    group_by,
+    without,
+)
+from heart_assets.science.learners.registry import Settings
+
+# Left alone, LightGBM picks its histogram layout by timing both, and the sums then differ.
+REPEATABLE = {"n_jobs": 1, "verbose": -1, "force_col_wise": True}
+BINNING = ("min_child_samples", "max_bin", "random_state")
+COVERED = {
+    *BINNING,
+    "n_estimators",
+    "learning_rate",
+    "num_leaves",
+    "max_depth",
+    "min_child_weight",
+    "min_split_gain",
+    "subsample",
+    "subsample_freq",
+    "colsample_bytree",
+    "reg_alpha",
+    "reg_lambda",
+}
+
+
+class LightGBM(Learner):
+    pickled = False
+
+    def build(self, settings: Settings, seed: int) -> LGBMClassifier:
+        return LGBMClassifier(**{"random_state": seed} | settings | REPEATABLE)
+
+    def setting_names(self) -> Iterable[str]:
+        aliases = _ConfigAliases._get_all_param_aliases().values()
+        return {*super().setting_names()}.union(*aliases)
+
+    def fit(self, settings: Settings, training: Training) -> Booster:
+        return super().fit(settings, training).booster_
+
+    def risks(self, estimator: Booster | LGBMClassifier, matrix: np.ndarray) -> np.ndarray:
+        booster = estimator if isinstance(estimator, Booster) else estimator.booster_
+        return np.asarray(booster.predict(matrix, num_threads=1))
+
+    def dump(self, estimator: Booster) -> bytes:
+        return estimator.model_to_string().encode()
+
+    def load(self, saved: bytes) -> Booster:
+        return Booster(model_str=saved.decode())
+
+    def has_shortcut(self, settings: Settings) -> bool:
+        return settings.keys() <= COVERED
+
+    def respond_together(
+        self,
+        candidates: dict[int, Settings],
+        training: Training,
+        matrix: np.ndarray,
+        kind: Response,
+    ) -> Responses:
+        for alike in group_by(candidates, lambda settings: [settings.get(n) for n in BINNING]):
+            binned = None
+            for group in group_by(alike, lambda settings: without(settings, "n_estimators")):
+                shared = without(next(iter(group.values())), "n_estimators")
+                options = {"objective": "binary", "random_state": training.seed} | shared
+                options |= REPEATABLE | {"metric": "None"}
+                if binned is None:
+                    binned = Dataset(
+                        training.matrix, training.outcome, weight=training.weight, params=options
+                    )
+                booster = Booster(options, binned)
+                sizes = {
+                    index: self.build(settings, training.seed).n_estimators
+                    for index, settings in group.items()
+                }
+                for _ in range(max(sizes.values())):
+                    booster.update()
+                for index, size in sizes.items():
+                    values = booster.predict(
+                        matrix, num_iteration=size, raw_score=kind == "ranking", num_threads=1
+                    )
+                    yield index, from_risks(np.asarray(values), kind)

@@ -1,0 +1,15 @@
+"""Penalised logistic regression."""
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+
+from heart_assets.science.learners.base import Learner
+from heart_assets.science.learners.registry import Settings
+
+
+class Logistic(Learner):
+    def build(self, settings: Settings, seed: int) -> LogisticRegression:
+        return LogisticRegression(**{"random_state": seed} | settings)
+
+    def coefficients(self, estimator: LogisticRegression) -> tuple[float, np.ndarray]:
+        return float(estimator.intercept_[0]), estimator.coef_[0]

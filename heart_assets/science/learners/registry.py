@@ -1,0 +1,140 @@
+"""What is known of each learner without importing its library. A new learner is one entry."""
+
+from dataclasses import dataclass, field
+from functools import cache
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from heart_assets.science.learners.base import Learner
+
+Settings = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Entry:
+    label: str
+    complexity: int  # a rank: the lowest is the easiest to explain and to deploy
+    implementation: str  # module.Class, within this package
+    # Prior CPU seconds of one typical fit: (for any fit, for each million cells of its matrix).
+    seconds: tuple[float, float]
+    grid: list[dict[str, list[Any]]] = field(default_factory=list)
+    fixed: Settings = field(default_factory=dict)
+    libraries: tuple[str, ...] = ()  # beyond scikit-learn, NumPy and SciPy
+    modules: tuple[str, ...] = ()  # of this package, that the implementation relies on
+    size: tuple[str, ...] = ()  # names of the setting whose smaller values come free
+    shared: tuple[str, ...] = ()  # other settings whose values are cheaper searched together
+
+
+TREES = {"n_estimators": [100, 200, 300]}
+BOOSTING = TREES | {"learning_rate": [0.01, 0.05, 0.1]}
+
+
+def _forest(label: str, complexity: int, name: str, seconds: tuple[float, float]) -> Entry:
+    return Entry(
+        label,
+        complexity,
+        f"forests.{name}",
+        seconds,
+        grid=[TREES | {"max_depth": [3, 5, None], "min_samples_leaf": [1, 5]}],
+        modules=("tree_builder",),
+        size=("n_estimators",),
+        shared=("max_depth", "min_samples_split", "max_features"),
+    )
+
+
+def _network(number: int, layers: list[int], **settings: Any) -> Entry:
+    return Entry(
+        f"Network {number} ({'-'.join(map(str, layers))}"
+        f"{', batch norm' * ('batch_normalisation' in settings)}"
+        f"{', dropout' * ('dropout' in settings)})",
+        8 + number,
+        "networks.Networks",
+        (0.1, 25.0 * len(layers)),
+        fixed={"layers": layers, **settings},
+        libraries=("keras", "jax", "jaxlib"),
+        modules=("compiled_network",),
+    )
+
+
+LEARNERS = {
+    "logistic_regression": Entry(
+        "Logistic regression",
+        1,
+        "logistic_regression.Logistic",
+        (0.003, 0.1),
+        grid=[{"C": [0.01, 0.03, 0.1, 0.3, 1, 3, 10, 100]}],
+        fixed={"max_iter": 5000},
+    ),
+    "svm": Entry(
+        "Support vector machine",
+        2,
+        "svm.SupportVectors",
+        (0.002, 6.0),
+        grid=[
+            {"kernel": ["linear"], "C": [0.01, 0.1, 1, 10]},
+            {"kernel": ["rbf"], "C": [0.1, 1, 10, 100], "gamma": ["scale", 0.01, 0.1]},
+        ],
+    ),
+    "random_forest": _forest("Random forest", 3, "RandomForest", (0.005, 7.0)),
+    "extra_trees": _forest("Extra trees", 4, "ExtraTrees", (0.005, 4.0)),
+    "gradient_boosting": Entry(
+        "Gradient boosting",
+        5,
+        "gradient_boosting.GradientBoosting",
+        (0.005, 9.0),
+        grid=[BOOSTING | {"max_depth": [1, 3]}],
+        fixed={"subsample": 0.8},
+        modules=("tree_builder",),
+        size=("n_estimators",),
+        shared=("learning_rate",),
+    ),
+    "xgboost": Entry(
+        "XGBoost",
+        6,
+        "xgboost.XGBoost",
+        (0.015, 1.2),
+        grid=[BOOSTING | {"max_depth": [1, 3]}],
+        fixed={"subsample": 0.8, "colsample_bytree": 0.8},
+        libraries=("xgboost",),
+        size=("n_estimators",),
+        shared=("random_state",),
+    ),
+    "lightgbm": Entry(
+        "LightGBM",
+        7,
+        "lightgbm.LightGBM",
+        (0.012, 1.2),
+        grid=[BOOSTING | {"num_leaves": [3, 15]}],
+        libraries=("lightgbm",),
+        size=("n_estimators",),
+    ),
+    "catboost": Entry(
+        "CatBoost",
+        8,
+        "catboost.CatBoost",
+        (0.07, 6.0),
+        grid=[BOOSTING | {"depth": [3, 5]}],
+        fixed={"leaf_estimation_iterations": 10},
+        libraries=("catboost",),
+        size=("n_estimators", "iterations"),
+    ),
+    "dl1": _network(1, [32]),
+    "dl2": _network(2, [64, 32, 16]),
+    "dl3": _network(3, [64, 32], dropout=0.3),
+    "dl4": _network(4, [64, 32], dropout=0.3, batch_normalisation=True),
+}
+
+USER_ESTIMATOR = Entry("", 20, "user_estimator.UserEstimator", (0.02, 3.0))
+
+
+def entry_of(learner: str) -> Entry:
+    """`learner` is a name in the registry, or the import path of a user's estimator."""
+    return LEARNERS.get(learner, USER_ESTIMATOR)
+
+
+@cache
+def load_learner(learner: str) -> "Learner":
+    """Imports the learner's library."""
+    module, name = entry_of(learner).implementation.split(".")
+    return getattr(import_module(f"{__package__}.{module}"), name)(learner)
