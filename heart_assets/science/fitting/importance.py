@@ -28,9 +28,7 @@ def permutation_importance(
     outcome, risks = held_out.outcome[scored], model.risks(matrix)
     intact, losses = roc_auc(outcome, risks), np.zeros(predictors)
 
-    shuffles = _shuffles(
-        model, held_out, scored, np.ascontiguousarray(matrix), permutations, random
-    )
+    shuffles = _shuffles(model, held_out, scored, matrix, permutations, random)
     for batch in _batches(shuffles, model.batch_rows):
         answers, start = model.risks(np.vstack([rows for _, _, rows in batch])), 0
         for predictor, changed, _ in batch:

@@ -60,12 +60,12 @@ class Preprocessor:
         return max((span.stop for span in self.spans.values()), default=0)
 
     def transform(self, frame: pd.DataFrame) -> np.ndarray:
-        matrix = np.zeros((len(frame), self.width), order="F")
+        matrix = np.zeros((len(frame), self.width))
         for column in self.columns:
             if column.width:
                 block = matrix[:, self.spans[column.name]]
                 if column.kind == "numeric":
-                    self._scale(column, frame[column.name], block[:, 0])
+                    block[:, 0] = self._scaled(column, frame[column.name])
                 else:
                     _code(column, frame[column.name], block)
         return matrix
@@ -76,15 +76,12 @@ class Preprocessor:
             return column.shift, column.scale
         return -column.shift / column.scale, 1 / column.scale
 
-    def _scale(self, column: Column, series: pd.Series, out: np.ndarray) -> None:
-        out[:] = series.to_numpy(np.float64, na_value=np.nan)
-        out[np.isnan(out)] = column.fill
+    def _scaled(self, column: Column, series: pd.Series) -> np.ndarray:
+        values = series.to_numpy(np.float64, copy=True, na_value=np.nan)
+        values[np.isnan(values)] = column.fill
         if self.scaling == "min_max":
-            out *= column.scale
-            out += column.shift
-        else:
-            out -= column.shift
-            out /= column.scale
+            return values * column.scale + column.shift
+        return (values - column.shift) / column.scale
 
 
 def fit_preprocessor(sample: Sample, scaling: str) -> Preprocessor:

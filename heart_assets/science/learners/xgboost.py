@@ -29,6 +29,11 @@ COVERED = SAMPLING | {
 }
 
 
+class _UnnamedBooster(Booster):
+    def _assign_dmatrix_features(self, data: object) -> None:
+        """Skips comparing column names before each tree, which takes longer than a small tree."""
+
+
 class XGBoost(Learner):
     pickled = False
 
@@ -60,7 +65,7 @@ class XGBoost(Learner):
         for group in group_by(candidates, _what_shapes_trees):
             models = {index: self.build(found, training.seed) for index, found in group.items()}
             sizes = {index: model.get_num_boosting_rounds() for index, model in models.items()}
-            booster = Booster(next(iter(models.values())).get_xgb_params(), [binned])
+            booster = _UnnamedBooster(next(iter(models.values())).get_xgb_params(), [binned])
             for stage in range(max(sizes.values())):
                 booster.update(binned, stage)
             for index, size in sizes.items():
