@@ -53,6 +53,15 @@ class Stray:
     rows: np.ndarray
     words: list[str]
 
+    @classmethod
+    def split(cls, column: pd.Series) -> "tuple[pd.Series, Stray | None]":
+        """The column's numbers, and what else it holds."""
+        numbers, is_word = split_numbers(column)
+        if not is_word.any():
+            return numbers, None
+        words = column[is_word].astype("str").unique().tolist()
+        return numbers, cls(str(column.name), np.flatnonzero(is_word), words)
+
     def explain(self, source: SourceTable) -> str:
         first = self.words[0]
         problem = (
@@ -115,11 +124,8 @@ def assign_roles(
     for name in frame:
         found = declared.get(name) or guesser.role(name, name in keep)
         if found.role in ("numeric", "comparator"):
-            numbers, is_word = split_numbers(frame[name])
-            if is_word.any():
-                words = frame[name][is_word].astype("str").unique().tolist()
-                strays.append(Stray(name, np.flatnonzero(is_word), words))
-            frame[name] = numbers
+            frame[name], stray = Stray.split(frame[name])
+            strays += [stray] if stray else []
         elif found.role in ("categorical", "site") and not holds_numbers(frame[name]):
             frame[name] = as_text(frame[name])
         roles[name] = ColumnRole(found.role, found.detail or describe(frame[name], found.role))

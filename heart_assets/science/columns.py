@@ -67,7 +67,9 @@ class RoleGuesser:
         column = self.source.frame[name]
         counts = column.value_counts()
         if len(counts) < 2:
-            return ColumnRole("constant", f"only {listing(counts.index)}" if len(counts) else "empty")
+            return ColumnRole(
+                "constant", f"only {listing(counts.index)}" if len(counts) else "empty"
+            )
         if not keep and (other := self._no_predictor(name, column, counts)):
             return other
         if holds_numbers(column):
@@ -111,8 +113,10 @@ class RoleGuesser:
         if distinct < 0.98 * len(values) and distinct < 0.98 * self._distinct_rows:
             return None
         low, high = values.min(), values.max()
-        # Measurements this crowded would repeat.
-        if distinct**2 > 20 * (high - low) or (name == "column_1" and high < 100 * distinct):
+        # Measurements this crowded would repeat far more often.
+        repeats = min(len(values), self._distinct_rows) - distinct
+        crowded = distinct**2 / (2 * (high - low)) > 10 * (max(repeats, 0) + 1)
+        if crowded or (name == "column_1" and high < 100 * distinct):
             return ColumnRole("row_number", "a different whole number in each row")
         if (steps > 0).all() or (low >= 1e5 and len(label(low)) == len(label(high))):
             return ColumnRole("identifier", "a different whole number in each row")

@@ -1,5 +1,6 @@
 """A user's rows on their way to a cohort: as read, then cleaned. And how many there may be."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -8,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from heart_assets.errors import InputError
-from heart_assets.science.cells import key, label, tidy, typed
+from heart_assets.science.cells import as_text, key, label, tidy, typed
 
 MAX_ROWS = 5_000_000
 MAX_COLUMNS = 5_000
@@ -106,6 +107,7 @@ class Labelling:
     positive: list[float | str]
     negative: list[float | str]
     unrecorded: list[float | str]
+    stated: bool = True  # False if the classes were told apart, but the event is not known
 
 
 @dataclass(frozen=True)
@@ -122,3 +124,43 @@ class CleanTable:
 
 def with_role(roles: dict[str, ColumnRole], *wanted: str) -> list[str]:
     return [name for name, column in roles.items() if column.role in wanted]
+
+
+def merge_tables(tables: list[SourceTable]) -> SourceTable:
+    """A column takes its first spelling, and is missing in the rows of a table that lacks it."""
+    if len(tables) == 1:
+        return tables[0]
+    spelling: dict[str, str] = {}
+    frames = [
+        table.frame.rename(columns=lambda name: spelling.setdefault(key(name), name))
+        for table in tables
+    ]
+    files = distinct_names([file for table in tables for file in table.files])
+    check_size(", ".join(files), sum(map(len, frames)), len(spelling))
+    offsets = np.cumsum([0] + [len(table.files) for table in tables[:-1]])
+    return SourceTable(
+        stack_frames(frames),
+        files,
+        np.concatenate([t.file_index + offset for t, offset in zip(tables, offsets, strict=True)]),
+        np.concatenate([table.line for table in tables]),
+    )
+
+
+def stack_frames(frames: list[pd.DataFrame]) -> pd.DataFrame:
+    """A column whose type differs between the frames becomes text."""
+    columns = {}
+    for name in dict.fromkeys(name for frame in frames for name in frame):
+        parts = [frame.get(name, pd.Series(np.nan, index=frame.index)) for frame in frames]
+        if len({part.dtype for part in parts}) > 1:
+            parts = [as_text(part) for part in parts]
+        columns[name] = pd.concat(parts, ignore_index=True)
+    return pd.DataFrame(columns, copy=False)
+
+
+def distinct_names(files: list[str]) -> tuple[str, ...]:
+    seen: Counter[str] = Counter()
+    names = []
+    for file in files:
+        seen[file] += 1
+        names.append(file if seen[file] == 1 else f"{file} ({seen[file]})")
+    return tuple(names)

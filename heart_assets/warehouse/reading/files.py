@@ -10,9 +10,8 @@ import pandas as pd
 
 from heart_assets.errors import InputError
 from heart_assets.science.cells import decimal_mark, holds_text, typed
-from heart_assets.science.source import SourceTable, check_size
+from heart_assets.science.source import SourceTable, check_size, stack_frames
 from heart_assets.warehouse.reading import formats
-from heart_assets.warehouse.reading.merging import stack_frames
 from heart_assets.warehouse.reading.text import read_text
 
 _READERS = {
@@ -53,8 +52,8 @@ def read_batches(path: str | Path, table: str | None = None) -> Iterator[Batch]:
             continue
         rows += len(frame)
         check_size(path.name, rows, frame.shape[1])
-        # Where commas separate the cells, "265,000" is a whole number.
         decimal = decimal or _decimal_mark(frame)
+        # Where commas separate the cells, "265,000" is a whole number.
         yield Batch(path.name, frame, lines, decimal or ("." if separator == "," else None))
     if not rows:
         raise InputError(f"{path.name}: the table has no rows.")

@@ -77,21 +77,17 @@ def read_parquet(path: Path, name: str, table: str | None) -> Blocks:
 def read_duckdb(path: Path, name: str, table: str | None) -> Blocks:
     import duckdb
 
-    # A view in someone else's file must not fetch an extension, a file or a URL.
-    closed: dict[str, Any] = {
-        "autoinstall_known_extensions": False,
-        "autoload_known_extensions": False,
-        "enable_external_access": False,
-    }
+    from heart_assets.warehouse.database import connect, identifier
+
     try:
-        with duckdb.connect(str(path.resolve()), read_only=True, config=closed) as connection:
+        # A view in someone else's file must not reach another file or a URL.
+        with connect(path.resolve(), read_only=True, enable_external_access=False) as connection:
             found = connection.execute(
                 "SELECT table_schema, table_name FROM information_schema.tables ORDER BY ALL"
             ).fetchall()
             tables = {".".join(parts).removeprefix("main."): parts for parts in found}
             parts = tables[_choose(list(tables), table, "table", name)]
-            quoted = ".".join('"' + part.replace('"', '""') + '"' for part in parts)
-            rows = connection.sql(f"SELECT * FROM {quoted}")
+            rows = connection.sql(f"SELECT * FROM {identifier(*parts)}")
             yield from _numbered(rows.to_arrow_reader(BLOCK_CELLS // len(rows.columns)), name)
     except (duckdb.Error, pa.ArrowException, OSError) as error:
         raise InputError(f"{name}: cannot be read as a DuckDB file: {error}") from None
@@ -137,9 +133,7 @@ def _numbered(batches: Iterable[pa.RecordBatch], name: str) -> Blocks:
     first = 1
     for batch in batches:
         names = column_names(batch.schema.names, name)
-        columns = {
-            title: _series(cells) for title, cells in zip(names, batch.columns, strict=True)
-        }
+        columns = {title: _series(cells) for title, cells in zip(names, batch.columns, strict=True)}
         yield pd.DataFrame(columns), np.arange(first, first + batch.num_rows)
         first += batch.num_rows
 

@@ -1,0 +1,41 @@
+"""The audit's asset checks, and the kinds of finding that fail each. Imports nothing heavy."""
+
+from typing import NamedTuple
+
+
+class Check(NamedTuple):
+    passed: bool
+    blocking: bool
+    message: str
+
+
+_CHECKS = {
+    "no_copies": ("No row is a copy of another.", ("exact_copies",)),
+    "one_row_per_patient": (
+        "No patient has several rows, or both outcomes.",
+        ("repeated_patients", "conflicting_outcomes"),
+    ),
+    "label_is_right": (
+        "Patients known from the bundled files have their right label, in one coding.",
+        ("inverted_label", "label_disagreement", "mixed_codings"),
+    ),
+    "outcome_is_hidden": ("No predictor gives the outcome away.", ("outcome_leak",)),
+    "values_are_plausible": (
+        "No value is a code for missing, or impossible.",
+        ("coded_gaps", "impossible_values", "stray_words"),
+    ),
+    "gaps_are_harmless": (
+        "Missing values reveal neither the site nor the outcome, and no file lacks a column.",
+        ("informative_gaps", "unmatched_columns", "missing_site"),
+    ),
+    "columns_are_usable": (
+        "No undeclared column is an identifier, a row number, a date, free text or constant.",
+        ("identifier", "row_number", "date", "free_text", "constant"),
+    ),
+    "external_is_new": (
+        "External files hold no training patient, and use the training codes.",
+        ("external_overlap", "external_codes"),
+    ),
+}
+CHECKS = {name: description for name, (description, _) in _CHECKS.items()}
+KINDS = {name: kinds for name, (_, kinds) in _CHECKS.items()}

@@ -1,0 +1,96 @@
+"""Acting on a table's audit: the cohort that a study analyses, and the flow that leads to it."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from heart_assets.science.audit.findings import Finding, counted, example_rows
+from heart_assets.science.audit.table import TableAudit
+from heart_assets.science.cells import as_text
+from heart_assets.science.cleaning import named_column
+from heart_assets.science.cohort import Cohort, Sample
+from heart_assets.science.columns import words_of
+from heart_assets.science.source import PREDICTOR_ROLES, CleanTable, with_role
+from heart_assets.study import Study
+
+NO_SITE = "(not recorded)"
+_USUAL_SUBGROUPS = (
+    ("sex", "gender", "male", "female"),
+    ("age", "age years", "age yrs", "age y"),
+)
+
+
+def build_cohort(
+    study: Study, cleaned: CleanTable, audit: TableAudit
+) -> tuple[Cohort, list[Finding]]:
+    identity, roles = audit.identity, cleaned.roles
+    gaps = dict(cleaned.declared_gaps)
+    if study.replication.as_published:
+        source, rows, patient = cleaned.source, np.arange(len(cleaned.outcome)), None
+        counts = (~identity.is_copy).astype(np.int64)
+    else:
+        rows = np.flatnonzero(~identity.is_copy)
+        source, patient = audit.source.take(rows), patient_codes(identity.patient[rows])
+        counts = np.bincount(identity.original)[rows]
+        for name, codes in audit.coded_gaps.items():
+            gaps[name] = [*gaps.get(name, []), *codes]
+    frame, site, findings = source.frame, None, []
+    for name in with_role(roles, "site"):
+        site = as_text(frame[name]).fillna(NO_SITE).to_numpy(dtype=object)
+        if len(absent := np.flatnonzero(frame[name].isna())):
+            message = f"{counted(len(absent), 'row has', 'rows have')} no site in {name!r}."
+            action, where = f"Taken as one more site, {NO_SITE}.", example_rows(source, absent)
+            findings.append(
+                Finding("missing_site", "warning", message, action, name, len(absent), where)
+            )
+    for name in with_role(roles, "id"):
+        if len(absent := np.flatnonzero(frame[name].isna())):
+            message = f"{counted(len(absent), 'row has', 'rows have')} no id in {name!r}."
+            action, where = "Each is taken for a patient of its own.", example_rows(source, absent)
+            findings.append(
+                Finding("missing_id", "info", message, action, name, len(absent), where)
+            )
+    cohort = Cohort(
+        Sample(
+            frame[with_role(roles, *PREDICTOR_ROLES)],
+            tuple(with_role(roles, "categorical")),
+            cleaned.outcome[rows],
+            patient,
+        ),
+        site,
+        comparators=frame[with_role(roles, "comparator")],
+        subgroups=frame[_subgroups(study, cleaned)],
+        labels=frame[with_role(roles, "id", "site")],
+        alternative_counts=counts if identity.is_copy.any() else None,
+        coded_gaps=gaps,
+    )
+    return cohort, findings
+
+
+def patient_codes(patient: np.ndarray) -> np.ndarray | None:
+    codes, distinct = pd.factorize(patient)
+    return None if len(distinct) == len(codes) else codes
+
+
+def flow_steps(cleaned: CleanTable, cohort: Cohort) -> list[dict[str, Any]]:
+    sample, labelled = cohort.sample, len(cleaned.outcome)
+    patients = len(sample) if sample.patient is None else int(sample.patient.max()) + 1
+    steps = (
+        ("Rows read", 0, labelled + cleaned.rows_without_outcome),
+        ("Rows with no outcome left out", cleaned.rows_without_outcome, labelled),
+        ("Exact copies dropped", labelled - len(sample), len(sample)),
+        ("Patients analysed", 0, patients),
+    )
+    return [dict(zip(("step", "removed", "remaining"), step, strict=True)) for step in steps]
+
+
+def _subgroups(study: Study, cleaned: CleanTable) -> list[str]:
+    if study.evaluation.subgroups is not None:
+        named = study.evaluation.subgroups
+        return list(
+            dict.fromkeys(named_column(cleaned.source, study, "subgroups", n) for n in named)
+        )
+    usable = with_role(cleaned.roles, *PREDICTOR_ROLES, "excluded")
+    found = ([name for name in usable if words_of(name) in usual] for usual in _USUAL_SUBGROUPS)
+    return [names[0] for names in found if names]

@@ -1,0 +1,167 @@
+"""An external file as a cohort: the training columns, and none of the training patients."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from heart_assets.errors import InputError
+from heart_assets.science.audit.cohorts import patient_codes
+from heart_assets.science.audit.files import missing_outcome
+from heart_assets.science.audit.findings import Finding, counted, example_rows
+from heart_assets.science.audit.known import label_findings
+from heart_assets.science.audit.patients import (
+    counts_from_one,
+    identify,
+    identity_findings,
+    shared_patients,
+)
+from heart_assets.science.audit.recognition import Recognition, References
+from heart_assets.science.audit.table import TableAudit, find_gaps, recognise_table
+from heart_assets.science.audit.values import gap_finding
+from heart_assets.science.cells import as_text, is_among, is_gap, key, listing, unify_levels
+from heart_assets.science.cleaning import check_risks, without_gaps
+from heart_assets.science.cohort import Cohort, Sample
+from heart_assets.science.columns import names_patient
+from heart_assets.science.outcome import encode_outcome
+from heart_assets.science.scoring import (
+    Seen,
+    find_columns,
+    numbers_of,
+    score_frame,
+    seen_in,
+    unfamiliar,
+)
+from heart_assets.science.source import CleanTable, SourceTable, with_role
+from heart_assets.study import Study
+
+
+def external_cohort(
+    study: Study,
+    table: SourceTable,
+    cleaned: CleanTable,
+    training: TableAudit,
+    cohort: Cohort,
+    references: References,
+) -> tuple[Cohort | None, list[Finding]]:
+    """None if no row is left to score."""
+    (outcome_name,) = with_role(cleaned.roles, "outcome")
+    seen, published = seen_in(cohort.sample), study.replication.as_published
+    source, outcome = _in_training_terms(table, cleaned, cohort, seen)
+    roles = {name: cleaned.roles[name] for name in source.frame}
+    predictors = list(cohort.sample.predictors)
+    known = recognise_table(source, roles, references)
+    keep = {key(name) for name in study.data.keep}
+    gaps = find_gaps(source, [name for name in predictors if key(name) not in keep], known)
+    # A value that the models were trained on is no code.
+    gaps = {
+        name: codes
+        for name, codes in gaps.items()
+        if not is_among(cohort.sample.predictors[name], codes).any()
+    }
+    findings = missing_outcome(len(table.frame) - len(outcome), outcome_name)
+    findings += [gap_finding(source, name, codes) for name, codes in gaps.items()]
+    source = source if published else without_gaps(source, gaps)
+    identity = identify(source, roles, outcome, None if known is None else known.patient)
+    findings += identity_findings(source, identity, outcome)
+    overlap = _training_patients(source, predictors, cleaned, training, known)
+    overlap = np.isin(identity.patient, identity.patient[overlap])
+    if known is not None and not overlap.all():
+        # `positive` would turn the training label too, so only the file can be put right.
+        findings += [
+            replace(found, remedies=(), action="The run stops. Recode the file's label.")
+            for found in label_findings(source, known, outcome_name, cleaned.labelling)
+            if found.kind == "inverted_label"
+        ]
+    if overlap.any():
+        rows = np.flatnonzero(overlap)
+        message = f"{len(rows):,} of its {counted(len(overlap), 'row')} are training patients."
+        action = "Left out" + (", so nothing of the file is scored." if overlap.all() else ".")
+        where = example_rows(source, rows)
+        findings.append(
+            Finding("external_overlap", "warning", message, action, None, len(rows), where)
+        )
+    rows = np.flatnonzero(published | ~(overlap | identity.is_copy))
+    source = source.take(rows)
+    findings += _unfamiliar_values(source, seen)
+    findings = [replace(f, message=f"External file {table.name}: {f.message}") for f in findings]
+    if not len(rows):
+        return None, findings
+    patient = None if published else patient_codes(identity.patient[rows])
+    sample = Sample(
+        source.frame[predictors], cohort.sample.categorical, outcome[rows].astype(np.int64), patient
+    )
+    return Cohort(sample, comparators=source.frame[list(cohort.comparators)]), findings
+
+
+def _in_training_terms(
+    table: SourceTable, cleaned: CleanTable, cohort: Cohort, seen: list[Seen]
+) -> tuple[SourceTable, np.ndarray]:
+    """The rows with an outcome, under the training names."""
+    (outcome_name,), labelling = with_role(cleaned.roles, "outcome"), cleaned.labelling
+    needed = [outcome_name, *cohort.comparators]
+    own, *comparators = find_columns(table.name, list(table.frame), needed)
+    table = without_gaps(table, cohort.coded_gaps)
+    column = table.frame[own]
+    outcome = encode_outcome(column, labelling)
+    absent = [*labelling.unrecorded, *filter(is_gap, column.dropna().unique())]
+    strange = np.flatnonzero(np.isnan(outcome) & column.notna() & ~is_among(column, absent))
+    if len(strange) or np.isnan(outcome).all():
+        row = strange[0] if len(strange) else 0
+        raise InputError(
+            f"{table.where(row)}, column {own!r}: {listing([column.iloc[row]])} is not an outcome "
+            f"of the training data, where the event is {listing(labelling.positive)} and no event "
+            f"is {listing(labelling.negative)}. Recode the file to match."
+        )
+    labelled = np.flatnonzero(~np.isnan(outcome))
+    table = table.take(labelled)
+    columns = dict(score_frame(table, seen, {}).items()) | {outcome_name: table.frame[own]}
+    for name, found in zip(cohort.comparators, comparators, strict=True):
+        columns[name] = numbers_of(table, found)
+        check_risks(table, columns[name])
+    for name in with_role(cleaned.roles, "id", "identifier", "date"):
+        if spelling := table.find(name):
+            columns[name] = unify_levels(table.frame[spelling])
+    return replace(table, frame=pd.DataFrame(columns)), outcome[labelled]
+
+
+def _training_patients(
+    source: SourceTable,
+    predictors: list[str],
+    cleaned: CleanTable,
+    training: TableAudit,
+    known: Recognition | None,
+) -> np.ndarray:
+    trained = training.source.frame[~training.identity.is_copy].reset_index(drop=True)
+    codes = shared_patients(trained[predictors], source.frame[predictors])
+    overlap = np.isin(codes[len(trained) :], codes[: len(trained)])
+    if known is not None and training.known is not None:
+        overlap |= (known.patient >= 0) & np.isin(known.patient, training.known.patient)
+    identifiers = filter(names_patient, with_role(cleaned.roles, "identifier"))
+    for name in with_role(cleaned.roles, "id") or identifiers:
+        if name not in source.frame:
+            continue
+        theirs, own = training.source.frame[name], source.frame[name]
+        if not (counts_from_one(theirs) and counts_from_one(own)):
+            overlap |= is_among(as_text(own), theirs.dropna().unique())
+    return overlap
+
+
+def _unfamiliar_values(source: SourceTable, seen: list[Seen]) -> list[Finding]:
+    findings = []
+    for name, marked in unfamiliar(source.frame, seen).items():
+        column, rows = source.frame[name], np.flatnonzero(marked)
+        (levels,) = (one.levels for one in seen if one.name == name)
+        fact = (
+            f"{name!r} is outside the training {'levels' if levels else 'range'} in "
+            f"{counted(len(rows), 'row')}: {listing(column.iloc[rows].unique(), 5)}."
+        )
+        where = (name, len(rows), example_rows(source, rows))
+        if len(rows) == column.count() >= 10 and column.nunique() > 1:
+            message = f"{fact} It has no value in common, so its codes or unit differ."
+            action = "The run stops. Recode the file to match, or list the column under `exclude`."
+            findings.append(Finding("external_codes", "error", message, action, *where))
+        elif len(rows) > 0.1 * len(column):
+            action = "Scored as it is. Check that the codes and the unit are the same."
+            findings.append(Finding("external_codes", "warning", fact, action, *where))
+    return findings

@@ -1,0 +1,205 @@
+"""Which rows are copies, and which belong to one patient: in one table, and between two."""
+
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from heart_assets.science.audit.alignment import MIN_ANCHORS, align, measurements
+from heart_assets.science.audit.findings import Finding, counted, example_groups
+from heart_assets.science.audit.lookalikes import find_lookalikes, group_rows, join_groups
+from heart_assets.science.cells import holds_numbers, key, unify_levels
+from heart_assets.science.columns import names_patient
+from heart_assets.science.source import (
+    PREDICTOR_ROLES,
+    ColumnRole,
+    SourceTable,
+    stack_frames,
+    with_role,
+)
+
+MAX_FILE_PAIRS = 45
+
+
+@dataclass(frozen=True)
+class Identity:
+    """Each array has an entry for every row."""
+
+    original: np.ndarray  # the first row of which it is an exact copy, or itself
+    patient: np.ndarray
+    by_chance: np.ndarray  # its pattern if another patient has the same predictors, or -1
+
+    @property
+    def is_copy(self) -> np.ndarray:
+        return self.original != np.arange(len(self.original))
+
+
+def identify(
+    source: SourceTable,
+    roles: dict[str, ColumnRole],
+    outcome: np.ndarray | None,
+    known_patient: np.ndarray | None,
+) -> Identity:
+    frame, rows = source.frame, len(source.frame)
+    predictors = frame[with_role(roles, *PREDICTOR_ROLES)]
+    alike = find_lookalikes(predictors, outcome)
+    certain, likely = [alike.groups(alike.certain)], [alike.groups(alike.likely)]
+    if known_patient is not None:
+        certain.append(known_patient)
+    others = frame.drop(columns=with_role(roles, "outcome", "constant"))
+    if others.shape[1] > predictors.shape[1] and alike.pattern.max() + 1 < rows:
+        # With coarse predictors, a date or a name that agrees too can settle it.
+        whole = find_lookalikes(others, outcome)
+        certain.append(whole.groups(whole.certain))
+        likely.append(whole.groups(whole.certain))
+    likely.append(_same_measurements(predictors, alike.pattern))
+    likely += _across_files(source, predictors)
+    same_record = [] if not (ids := with_role(roles, "id")) else [pd.factorize(frame[ids[0]])[0]]
+    for name in [] if ids else filter(names_patient, with_role(roles, "identifier")):
+        likely.append(_identifier_codes(source, name, with_role(roles, "site")))
+    content = pd.DataFrame({"pattern": alike.pattern, "outcome": outcome})
+    for name in with_role(roles, "outcome") if outcome is None else []:
+        content["outcome"] = frame[name]
+    copies = [group_rows(content.assign(patient=join_groups(rows, certain)))]
+    for codes in same_record:
+        # Two visits of one patient can look alike, so only a whole row repeated is a copy.
+        record = others.drop(columns=with_role(roles, "row_number", "identifier"))
+        if len(pd.unique(codes)) < rows:
+            repeats = group_rows(content.assign(record=group_rows(record)))
+            copies.append(np.where(codes >= 0, repeats, -1))
+    original = group_rows(pd.DataFrame({"copy": join_groups(rows, copies)}))
+    patient = join_groups(rows, [*certain, *likely, *same_record])
+    by_chance = np.where(_varies(patient, alike.pattern), alike.pattern, -1)
+    return Identity(original, patient, by_chance)
+
+
+def shared_patients(first: pd.DataFrame, second: pd.DataFrame) -> np.ndarray:
+    """Patient codes for the rows of both, stacked, whatever the second's names and categories."""
+    spelling = {key(name): name for name in second}
+    named = {name: spelling[key(name)] for name in first if key(name) in spelling}
+
+    def stacked(columns: dict[str, str]) -> pd.DataFrame:
+        renamed = second[list(columns.values())].set_axis(list(columns), axis=1)
+        return stack_frames([first[list(columns)], renamed]).apply(unify_levels)
+
+    groupings = []
+    if len(named) == min(first.shape[1], second.shape[1]) or len(named) >= 5:
+        both = stacked(named)
+        alike = find_lookalikes(both)
+        groupings += [alike.groups(alike.likely), _same_measurements(both, alike.pattern)]
+    if len(named) < first.shape[1] or all(name.startswith("column_") for name in named):
+        if aligned := align(second, first):
+            alike = find_lookalikes(stacked(aligned))
+            groupings.append(alike.groups(alike.certain))
+    return join_groups(len(first) + len(second), groupings)
+
+
+def counts_from_one(ids: pd.Series) -> bool:
+    """Such ids number one file's or site's patients, and say nothing about another's."""
+    return holds_numbers(ids) and ids.min() in (0, 1) and ids.max() <= 1.5 * ids.nunique()
+
+
+def identity_findings(
+    source: SourceTable, identity: Identity, outcome: np.ndarray | None
+) -> list[Finding]:
+    rows, is_copy, patient = len(source.frame), identity.is_copy, identity.patient
+    findings = []
+
+    def add(kind: str, message: str, action: str, groups: np.ndarray, marked: np.ndarray) -> None:
+        if marked.any():
+            where = example_groups(source, groups, marked)
+            severity = "info" if kind == "chance_matches" else "warning"
+            findings.append(
+                Finding(kind, severity, message, action, None, int(marked.sum()), where)  # type: ignore[arg-type]
+            )
+
+    between = int((source.file_index != source.file_index[identity.original]).sum())
+    add(
+        "exact_copies",
+        f"{counted(int(is_copy.sum()), 'row is an exact copy', 'rows are exact copies')} of "
+        f"earlier rows{f' ({between:,} of a row in another file)' * bool(between)}, which leaves "
+        f"{rows - is_copy.sum():,} distinct rows of {rows:,}.",
+        "Dropped, so that each patient counts once.",
+        identity.original,
+        is_copy,
+    )
+    distinct = np.where(is_copy, -1, patient)
+    repeated = _varies(identity.original, patient) & ~is_copy
+    together = "A patient's rows stay on one side of every split, and count as one patient."
+    add(
+        "repeated_patients",
+        f"{counted(len(np.unique(patient[repeated])), 'patient has', 'patients have')} several "
+        f"rows that are not exact copies. The {rows:,} rows are {patient.max() + 1:,} patients.",
+        together,
+        distinct,
+        repeated,
+    )
+    if outcome is not None:
+        both = has_both_outcomes(patient, outcome) & ~is_copy
+        count = counted(len(np.unique(patient[both])), "patient appears", "patients appear")
+        add("conflicting_outcomes", f"{count} with both labels.", together, distinct, both)
+    alike = identity.by_chance >= 0
+    add(
+        "chance_matches",
+        f"{alike.sum():,} rows share all their predictors with another row, about as chance "
+        "gives with predictors this coarse.",
+        "Kept as different patients.",
+        identity.by_chance,
+        alike,
+    )
+    return findings
+
+
+def has_both_outcomes(patient: np.ndarray, outcome: np.ndarray) -> np.ndarray:
+    events, others = (np.bincount(patient, outcome == value) for value in (1, 0))
+    return ((events > 0) & (others > 0))[patient]
+
+
+def _varies(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """For each row, whether its group holds more than one value."""
+    some = np.empty(groups.max() + 1, dtype=values.dtype)
+    some[groups] = values
+    return (np.bincount(groups, values != some[groups]) > 0)[groups]
+
+
+def _same_measurements(predictors: pd.DataFrame, pattern: np.ndarray) -> np.ndarray:
+    """One patient under two codings of the categories."""
+    names = measurements(predictors)
+    if not MIN_ANCHORS <= len(names) < predictors.shape[1]:
+        return np.full(len(pattern), -1)
+    # Only rows that differ somewhere, or the exact copies would vouch for the rest.
+    _, leaders, member = np.unique(pattern, return_index=True, return_inverse=True)
+    alike = find_lookalikes(predictors[names].iloc[leaders])
+    sizes = np.bincount(alike.pattern)[alike.pattern]
+    # Many rows with the same numbers share a hospital or a district, not a body.
+    is_person = not alike.certain.any() or np.median(sizes[alike.certain]) <= 6
+    return alike.groups(alike.certain & is_person)[member]
+
+
+def _across_files(source: SourceTable, predictors: pd.DataFrame) -> list[np.ndarray]:
+    """Merging by name leaves renamed columns half empty, so such files are compared in pairs."""
+    if len(source.files) == 1:
+        return []
+    filled = predictors.notna().groupby(source.file_index).any()
+    layouts = pd.Series(group_rows(filled), index=filled.index).reindex(source.file_index)
+    parts = [np.flatnonzero(layouts == layout) for layout in layouts.unique()]
+    groupings = []
+    for first, second in list(combinations(parts, 2))[:MAX_FILE_PAIRS]:
+        frames = [
+            predictors.iloc[rows].dropna(axis=1, how="all").reset_index(drop=True)
+            for rows in (first, second)
+        ]
+        codes = np.full(len(predictors), -1)
+        codes[np.concatenate([first, second])] = shared_patients(*frames)
+        groupings.append(codes)
+    return groupings
+
+
+def _identifier_codes(source: SourceTable, name: str, sites: list[str]) -> np.ndarray:
+    ids = source.frame[name]
+    scope = pd.DataFrame({"id": ids})
+    for label, parts in (("file", source.file_index), *(("site", source.frame[s]) for s in sites)):
+        if all(counts_from_one(part) for _, part in ids.groupby(parts)):
+            scope[label] = parts
+    return np.where(ids.notna(), group_rows(scope), -1)

@@ -1,0 +1,132 @@
+"""Single values: codes for missing, impossible values, outliers and gaps."""
+
+import re
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from heart_assets.science.audit.findings import LEFT_ALONE, Finding, counted, example_rows
+from heart_assets.science.cells import holds_numbers, is_among, label, listing
+from heart_assets.science.columns import words_of
+from heart_assets.science.source import SourceTable
+
+
+class Measure(NamedTuple):
+    names: str
+    low: float  # wide enough for the usual units
+    high: float
+
+
+_PLACE = r"(rest(ing)?|serum|total|tot|fasting|max(imum)?|mean|baseline|admission)? ?"
+_UNIT = r"( (y|yrs?|years?|mm ?hg|mg dl|mmol l|bpm|kg|lbs?|cm|m|kg m2|s))?"
+MEASURES = (
+    Measure("age", 0, 125),
+    Measure(r"(sys(tolic)?|dia(stolic)?)? ?(bp|blood pressure)|[sd]bp|trestbps|trtbps", 10, 350),
+    Measure(r"chol|choleste?rol|cholestoral|[hl]dl|triglycerides?", 0.05, 20_000),
+    Measure("glucose|blood sugar", 0.3, 3000),
+    Measure("heart ?rate|pulse|thalach", 10, 350),
+    Measure("bmi|body mass index", 7, 150),
+    Measure("height", 0.2, 280),
+    Measure("weight", 0.2, 1500),
+    Measure("creatinine|ha?emoglobin|sodium|potassium|albumin", 0.05, 5000),
+    Measure("ejection fraction|lvef|spo2", 0.01, 100),
+)
+_CODES = [99.0, 99.9, 888.0, 998.0, 999.0, 999.9, 8888.0, 9998.0, 9999.0, 99999.0, 999999.0]
+_CODES += [-code for code in _CODES] + [-1.0, -7.0, -8.0, -9.0, -77.0, -88.0, -98.0]
+
+
+def coded_gaps(column: pd.Series) -> list[Any]:
+    """Codes that can hardly be measurements: usual ones, far from all other values."""
+    if not holds_numbers(column):
+        return []
+    values = np.sort(column.dropna().unique())
+    measure = _measure(column)
+    if measure is not None:
+        outside = values[(values < measure.low) | (values > measure.high)]
+        impossible = outside[np.isin(outside, [0, *_CODES])].tolist()
+    else:
+        impossible = []
+    codes = values[np.isin(values, _CODES) & ~np.isin(values, impossible)]
+    rest = values[~np.isin(values, [*codes, *impossible])]
+    if len(rest) < 2:
+        return impossible
+    low, high = rest[0], rest[-1]
+    far = (codes > high + 2 * (high - low)) | (codes < low - 2 * (high - low))
+    # -1 is a real level of a short scale, but no count or measurement is negative.
+    scale = len(rest) < 10 or (low < 1 and bool((rest % 1 != 0).any()))
+    negative = (codes < 0) & (low >= 0) & ((codes <= -7) | (not scale))
+    return sorted(impossible + codes[far | negative].tolist())
+
+
+def gap_finding(source: SourceTable, name: str, codes: list[Any]) -> Finding:
+    rows = np.flatnonzero(is_among(source.frame[name], codes))
+    return Finding(
+        "coded_gaps",
+        "warning",
+        f"{name!r} holds {listing(codes)} in {counted(len(rows), 'row')}: a code for missing.",
+        "Read as missing, also in new patients. `keep` makes it a value again.",
+        name,
+        len(rows),
+        example_rows(source, rows),
+    )
+
+
+def number_findings(source: SourceTable, names: list[str]) -> list[Finding]:
+    findings, outliers = [], {}
+    for name in names:
+        column = source.frame[name]
+        if measure := _measure(column):
+            rows = np.flatnonzero((column < measure.low) | (column > measure.high))
+            if len(rows):
+                message = (
+                    f"{name!r} is outside {label(measure.low)} to {label(measure.high)} in "
+                    f"{counted(len(rows), 'row')}: {listing(column.iloc[rows].unique(), 5)}."
+                )
+                action = "Left as it is. Correct the file, or list the value under `missing`."
+                where = example_rows(source, rows)
+                findings.append(
+                    Finding("impossible_values", "warning", message, action, name, len(rows), where)
+                )
+        lower, upper = column.quantile([0.25, 0.75])
+        reach = 1.5 * (upper - lower)
+        if reach > 0:
+            outliers[name] = ((column < lower - reach) | (column > upper + reach)).to_numpy()
+    what = "a value more than 1.5 interquartile ranges beyond the quartiles"
+    action = "Kept: an extreme value is usually a real patient."
+    return findings + _summary(source, "outliers", outliers, what, action)
+
+
+def missing_findings(source: SourceTable, names: list[str]) -> list[Finding]:
+    gaps = {name: source.frame[name].isna().to_numpy() for name in names}
+    action = "Imputed inside each fold, from its training rows."
+    return _summary(source, "missing_values", gaps, "a missing predictor", action) or [
+        Finding("missing_values", "info", "No predictor has a missing value.", LEFT_ALONE)
+    ]
+
+
+def _summary(
+    source: SourceTable, kind: str, cells: dict[str, np.ndarray], what: str, action: str
+) -> list[Finding]:
+    counts = {name: int(marked.sum()) for name, marked in cells.items() if marked.any()}
+    if not counts:
+        return []
+    rows = np.flatnonzero(np.logical_or.reduce([cells[name] for name in counts]))
+    worst = sorted(counts, key=lambda name: -counts[name])
+    columns = ", ".join(f"{name!r} {counts[name]:,}" for name in worst[:12])
+    message = (
+        f"{counted(len(rows), 'row has', 'rows have')} {what} "
+        f"({counted(sum(counts.values()), 'cell')}: {columns}{', ...' * (len(worst) > 12)})."
+    )
+    return [Finding(kind, "info", message, action, None, len(rows), example_rows(source, rows))]
+
+
+def _measure(column: pd.Series) -> Measure | None:
+    """By name, unless the values show another unit, a scale of categories or standard scores."""
+    words = words_of(str(column.name))
+    for measure in MEASURES:
+        if re.fullmatch(f"{_PLACE}({measure.names}){_UNIT}", words):
+            values = column[column.notna() & ~column.isin([0, *_CODES])]
+            fits = values.between(measure.low, measure.high).mean() >= 0.9
+            return measure if fits and values.nunique() > 10 and values.max() > 1 else None
+    return None

@@ -1,0 +1,113 @@
+"""From cleaned rows to a study's cohort: the audit, and acting on what it finds."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from heart_assets.science.audit.checks import CHECKS, KINDS, Check
+from heart_assets.science.audit.cohorts import build_cohort, flow_steps
+from heart_assets.science.audit.external import external_cohort
+from heart_assets.science.audit.files import missing_outcome
+from heart_assets.science.audit.findings import Finding
+from heart_assets.science.audit.recognition import References
+from heart_assets.science.audit.table import (
+    as_published,
+    audit_table,
+    by_severity,
+    recognise_table,
+)
+from heart_assets.science.cleaning import named_column
+from heart_assets.science.cohort import Cohort
+from heart_assets.science.columns import describe
+from heart_assets.science.settings import setting
+from heart_assets.science.source import (
+    PREDICTOR_ROLES,
+    CleanTable,
+    SourceTable,
+    distinct_names,
+    with_role,
+)
+from heart_assets.study import Study
+from heart_assets.tables import COHORT_COLUMNS, COHORT_FLOW, FINDINGS
+from heart_assets.warehouse.bundled import bundled_tables
+
+
+@dataclass(frozen=True)
+class Prepared:
+    cohort: Cohort
+    external: dict[str, Cohort]  # by file name; a file with no row left is not here
+    findings: pd.DataFrame
+    flow: pd.DataFrame
+    columns: pd.DataFrame
+    checks: dict[str, Check]
+
+
+def bundled_references() -> References:
+    tables = bundled_tables()
+    return References(tables["patients"], tables["patient_sources"])
+
+
+def prepare(study: Study, cleaned: CleanTable, external: list[SourceTable]) -> Prepared:
+    """A finding that must stop the run is a failed blocking check, not an exception."""
+    source, roles, references = cleaned.source, cleaned.roles, bundled_references()
+    keep = [named_column(source, study, "keep", name) for name in study.data.keep]
+    known = recognise_table(source, roles, references)
+    audit = audit_table(source, roles, cleaned.labelling, keep, known, references)
+    cohort, notes = build_cohort(study, cleaned, audit)
+    (outcome,) = with_role(roles, "outcome")
+    findings = missing_outcome(cleaned.rows_without_outcome, outcome) + notes
+    # A bundled table is of course made of known patients.
+    own = ("known_dataset", "label_mapping") if study.data.dataset else ()
+    published = study.replication.as_published
+    findings += [found for found in audit.findings if published or found.kind not in own]
+    cohorts = {}
+    for name, table in zip(distinct_names([t.name for t in external]), external, strict=True):
+        scorable, notes = external_cohort(study, table, cleaned, audit, cohort, references)
+        findings += notes
+        if scorable is not None:
+            cohorts[name] = scorable
+    findings = by_severity(as_published(findings) if published else findings)
+    findings = [_with_advice(found, findings, study) for found in findings]
+    columns = [
+        (name, column.role, describe(cohort.sample.predictors[name], column.role))
+        if column.role in PREDICTOR_ROLES
+        else (name, column.role, column.detail)
+        for name, column in roles.items()
+    ]
+    steps = flow_steps(cleaned, cohort)
+    return Prepared(
+        cohort,
+        cohorts,
+        pd.DataFrame([found.record() for found in findings], columns=list(FINDINGS.columns)),
+        pd.DataFrame(steps).assign(position=np.arange(len(steps)))[list(COHORT_FLOW.columns)],
+        pd.DataFrame(columns, columns=list(COHORT_COLUMNS.columns)),
+        {name: _check(name, findings) for name in CHECKS},
+    )
+
+
+def _with_advice(finding: Finding, findings: list[Finding], study: Study) -> Finding:
+    """The lines that settle an error. A list takes in what it holds already, and like errors."""
+    lines = []
+    for key, values in finding.remedies:
+        if key == "as_published":
+            lines.append(
+                "only to replicate a paper, `as_published = true` under [replication] in "
+                + study.locate("replication", key)
+            )
+            continue
+        if key != "positive":
+            alike = [more for f in findings for k, more in f.remedies if k == key == "exclude"]
+            added = [name for more in alike or [values] for name in more]
+            values = list(dict.fromkeys([*getattr(study.data, key), *added]))
+        lines.append(f"`{setting(key, values)}` under [data] in {study.locate('data', key)}")
+    if not lines:
+        return finding
+    return replace(finding, action=f"The run stops. To go on, write {', or '.join(lines)}.")
+
+
+def _check(name: str, findings: list[Finding]) -> Check:
+    own = [found for found in findings if found.kind in KINDS[name] and found.severity != "info"]
+    stops = [found for found in own if found.severity == "error"]
+    message = "\n".join(f"{found.message} {found.action}" for found in stops or own)
+    return Check(not own, bool(stops), message or CHECKS[name])
