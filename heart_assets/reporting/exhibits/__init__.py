@@ -1,0 +1,1 @@
+"""The report’s tables, formatted once for the page, CSV and LaTeX."""

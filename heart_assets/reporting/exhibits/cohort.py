@@ -1,0 +1,148 @@
+"""Tables about the data, and the record of what the results were made from."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+
+from heart_assets.reporting.exhibits.exhibit import Exhibit, Results, plain
+from heart_assets.science.evaluation.wording import MISSING, decimal, percent
+
+_GROUPS = {"all": "All", "no_event": "Without the event", "event": "With the event"}
+
+
+def flow(results: Results) -> Iterator[Exhibit]:
+    yield Exhibit(
+        "flow",
+        "From rows to patients",
+        ["Step", "Removed", "Remaining"],
+        [
+            [step.step, f"{step.removed:,}" if step.removed else "", f"{step.remaining:,}"]
+            for step in results["cohort_flow"]
+            .fillna({"removed": 0})
+            .sort_values("position")
+            .itertuples()
+        ],
+    )
+
+
+def _amount(value: float) -> str:
+    return (f"{value:,.0f}" if abs(value) >= 1000 else f"{value:z.4g}").replace("-", "−")
+
+
+def _described(row: Any) -> str:
+    if pd.notna(row.level):
+        return f"{row.rows:,} ({percent(row.share)})"
+    if not row.rows:
+        return MISSING
+    return f"{_amount(row.median)} ({_amount(row.q1)} to {_amount(row.q3)})"
+
+
+def table_one(results: Results) -> Iterator[Exhibit]:
+    lines: dict[tuple[str, str], dict[str, str]] = {}
+    for row in results["cohort_summary"].itertuples():
+        lines.setdefault((row.predictor, plain(row.level)), {})[row.outcome_group] = _described(row)
+    rows, previous = [], None
+    for (predictor, level), cells in lines.items():
+        rows.append(
+            [predictor * (predictor != previous), level, *(cells[each] for each in _GROUPS)]
+        )
+        previous = predictor
+    yield Exhibit(
+        "table_one",
+        "The cohort",
+        [
+            "Predictor",
+            "Level",
+            *(f"{label} ({results.cohort_rows[group]:,})" for group, label in _GROUPS.items()),
+        ],
+        rows,
+        "Median (quartiles) for a number, and rows (share of the recorded values) for a level.",
+        text_columns=(0, 1),
+    )
+    missing = results["missing_values"].sort_values("missing", ascending=False, kind="stable")
+    yield Exhibit(
+        "missing",
+        "Missing values",
+        ["Predictor", "Rows", *_GROUPS.values()],
+        [
+            [
+                row.predictor,
+                f"{row.missing:,}",
+                *(percent(share, 1) for share in (row.share, row.share_no_event, row.share_event)),
+            ]
+            for row in missing[missing["missing"] > 0].itertuples()
+        ],
+        "The other predictors are complete. Gaps are filled inside each training set.",
+    )
+
+
+def sample_size(results: Results) -> Iterator[Exhibit]:
+    table = results["sample_size"]
+    first = table.iloc[0]
+    bases = table.drop_duplicates("basis")
+    yield Exhibit(
+        "riley_criteria",
+        "Patients needed, by Riley’s criteria",
+        [
+            "Criterion",
+            *(f"{row.basis} (R² {decimal(row.r_squared, 2)})" for row in bases.itertuples()),
+        ],
+        [
+            [str(criterion), *(f"{each:,}" for each in rows["required"])]
+            for criterion, rows in table.groupby("criterion", sort=False)
+        ],
+        f"The cohort has {first['patients']:,} patients, {first['parameters']:,} predictor "
+        f"parameters and an event rate of {percent(first['prevalence'], 1)}. The largest figure in "
+        "a column applies. R² is Cox and Snell’s. The criteria are for regression; trees and "
+        "networks usually need more.",
+    )
+
+
+def record(results: Results) -> Iterator[Exhibit]:
+    yield Exhibit(
+        "column_roles",
+        "What each column was taken for",
+        ["Column", "Role", "Detail"],
+        [[row.name, row.role, plain(row.detail)] for row in results["cohort_columns"].itertuples()],
+        text_columns=(0, 1, 2),
+    )
+    final = dict(
+        zip(results["final_models"]["model"], results["final_models"]["params"], strict=True)
+    )
+    models = results["models"]
+    yield Exhibit(
+        "model_settings",
+        "Models and their settings",
+        ["Model", "Tuning", "Candidates", "Searched", "Final model"],
+        [
+            [
+                row.label,
+                plain(row.tuning),
+                plain(row.candidates),
+                _settings(row.grid),
+                _settings(final.get(row.model)) if row.complete else "Not yet fitted",
+            ]
+            for row in models[models["learner"] != "comparator"].itertuples()
+        ],
+        text_columns=(0, 1, 3, 4),
+    )
+    yield Exhibit(
+        "versions",
+        "Data checksums and library versions",
+        ["Name", "SHA-256 or version"],
+        [[row.name, row.value] for row in results["provenance"].itertuples()],
+        text_columns=(0, 1),
+    )
+
+
+def _settings(stored: str | None) -> str:
+    parsed = json.loads(plain(stored) or "null") or []
+    return " | ".join(
+        "; ".join(
+            f"{name} {', '.join(map(str, value)) if isinstance(value, list) else value}"
+            for name, value in grid.items()
+        )
+        for grid in (parsed if isinstance(parsed, list) else [parsed])
+    )

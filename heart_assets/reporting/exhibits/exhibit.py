@@ -1,0 +1,93 @@
+"""A formatted table, and the view of a study's results from which such tables are made."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+
+from heart_assets.science.evaluation.wording import MISSING, with_interval
+from heart_assets.science.metrics import METRICS
+from heart_assets.study import Study
+
+_TWO_DIGITS = ("observed_expected", "calibration_slope", "calibration_intercept")
+
+
+@dataclass(frozen=True)
+class Exhibit:
+    name: str
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    note: str = ""
+    text_columns: tuple[int, ...] = (0,)  # the others hold numbers
+    marked_row: int | None = None
+
+
+class Results:
+    def __init__(self, study: Study, tables: Mapping[str, pd.DataFrame]) -> None:
+        self.study = study
+        self.tables = tables
+
+    def __getitem__(self, name: str) -> pd.DataFrame:
+        return self.tables[name]
+
+    @cached_property
+    def ranking(self) -> list[Any]:
+        return list(self["ranking"].itertuples())
+
+    @cached_property
+    def choice(self) -> Any:
+        return next(model for model in self.ranking if model.recommended)
+
+    @cached_property
+    def labels(self) -> dict[str, str]:
+        return dict(zip(self["models"]["model"], self["models"]["label"], strict=True))
+
+    @cached_property
+    def cohort_rows(self) -> dict[str, int]:
+        others, events = map(int, self["class_balance"].sort_values("outcome")["rows"])
+        return {"all": others + events, "no_event": others, "event": events}
+
+    def of_choice(self, name: str) -> pd.DataFrame:
+        return self[name][self[name]["model"] == self.choice.model]
+
+    def by_model(self, table: pd.DataFrame) -> Iterable[tuple[str, pd.DataFrame]]:
+        """Each model's label and rows, in order of rank."""
+        for model in self.ranking:
+            if len(rows := table[table["model"] == model.model]):
+                yield model.label, rows
+
+
+Maker = Callable[[Results], Iterable[Exhibit]]
+
+
+def digits_of(metric: str) -> int:
+    return 2 if metric in _TWO_DIGITS else 3
+
+
+def headings(metrics: Iterable[str]) -> list[str]:
+    return [METRICS[name].label for name in metrics]
+
+
+def estimates(rows: pd.DataFrame, metrics: Iterable[str], value: str = "value") -> list[str]:
+    """One cell for each metric: its value and interval."""
+    found = dict(zip(rows["metric"], rows[[value, "ci_low", "ci_high"]].to_numpy(), strict=True))
+    return [
+        with_interval(*found[name], digits_of(name)) if name in found else MISSING
+        for name in metrics
+    ]
+
+
+def plain(value: Any) -> str:
+    return "" if pd.isna(value) else str(value)
+
+
+def reasons(rows: pd.DataFrame, metrics: Iterable[str]) -> str:
+    """The distinct notes on these metrics, for a table's foot."""
+    noted = rows[rows["metric"].isin(list(metrics))].dropna(subset="note")
+    return " ".join(
+        f"{', '.join(headings(names.unique()))} – {note}"
+        for note, names in noted.groupby("note", sort=False)["metric"]
+    )

@@ -1,0 +1,343 @@
+"""Tables of how well the models do, and how they compare."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from heart_assets.reporting.exhibits.exhibit import (
+    Exhibit,
+    Results,
+    estimates,
+    headings,
+    plain,
+)
+from heart_assets.science.evaluation.behaviour import SENSITIVITY_METRICS
+from heart_assets.science.evaluation.comparison import COMPARED
+from heart_assets.science.evaluation.curves import AT_THRESHOLD
+from heart_assets.science.evaluation.performance import POOLED_METRICS
+from heart_assets.science.evaluation.wording import (
+    MISSING,
+    decimal,
+    p_value,
+    percent,
+    span,
+    with_interval,
+)
+from heart_assets.science.metrics import METRICS
+from heart_assets.science.statistics.estimates import ALPHA
+
+STANDINGS = {
+    "leader": "Leader",
+    "different": "Worse",
+    "negligible": "Within the margin",
+    "equivalent": "Equivalent",
+    "inconclusive": "Too few to say",
+}
+TESTS = {
+    "corrected_t": "Corrected resampled t",
+    "site_t": "Paired t over sites",
+    "delong": "DeLong",
+    "bootstrap": "Paired bootstrap",
+    "wilcoxon": "Wilcoxon (paper 1’s)",
+}
+_METRIC_GROUPS = {
+    "overall_metrics": (
+        "Discrimination and overall error",
+        ("roc_auc", "pr_auc", "brier", "log_loss"),
+    ),
+    "calibration_metrics": (
+        "Calibration",
+        ("observed_expected", "calibration_intercept", "calibration_slope", "ici", "ece"),
+    ),
+    "call_metrics": ("Calls at the threshold", AT_THRESHOLD),
+    "agreement_metrics": (
+        "Agreement at the threshold",
+        ("accuracy", "balanced_accuracy", "f1", "mcc", "kappa"),
+    ),
+}
+
+
+def leaderboard(results: Results) -> Iterator[Exhibit]:
+    metrics = results["metrics"].set_index(["model", "metric"])
+    columns = {
+        "pr_auc": 3,
+        "brier": 3,
+        "accuracy": 3,
+        "observed_expected": 2,
+        "calibration_slope": 2,
+    }
+    rows = []
+    for model in results.ranking:
+        own = metrics.loc[model.model]
+        better = model.standing == "different" and model.difference > 0
+        rows.append(
+            [
+                model.label + (" (existing score)" if model.comparator else ""),
+                decimal(model.roc_auc),
+                span(*own.loc["roc_auc", ["ci_low", "ci_high"]]),
+                *(decimal(own.loc[name, "mean"], digits) for name, digits in columns.items()),
+                "Better" if better else STANDINGS[model.standing],
+            ]
+        )
+    evaluation = results.study.evaluation
+    yield Exhibit(
+        "leaderboard",
+        "Leaderboard",
+        [
+            "Model",
+            "ROC-AUC",
+            "95% interval",
+            "PR-AUC",
+            "Brier",
+            "Accuracy",
+            "O/E",
+            "Slope",
+            "Against the leader",
+        ],
+        rows,
+        f"Held-out means. The simplest of the best models is {results.choice.label}. A lower Brier "
+        "score is better; observed/expected events (O/E) and the calibration slope should be 1. "
+        f"Accuracy is at a threshold of {evaluation.threshold:g}. “Equivalent” means shown to be "
+        f"within {evaluation.margin:g} of the leader’s ROC-AUC; “too few to say” means shown "
+        "neither to differ nor to be equivalent.",
+        text_columns=(0, 8),
+        marked_row=results.choice.rank - 1,
+    )
+
+
+def all_metrics(results: Results) -> Iterator[Exhibit]:
+    metrics = results["metrics"]
+    for name, (title, names) in _METRIC_GROUPS.items():
+        rows = [[label, *estimates(own, names, "mean")] for label, own in results.by_model(metrics)]
+        note = "Held-out means with 95% intervals."
+        for metric in names:
+            own = metrics[metrics["metric"] == metric]
+            if undefined := own["undefined_folds"].sum():
+                note += (
+                    f" {METRICS[metric].label} is undefined, and left out, in {undefined} of "
+                    f"{undefined + own['folds'].sum()} fits: {METRICS[metric].undefined}."
+                )
+            if (own["mean"].notna() & own["ci_low"].isna()).any():
+                note += f" {METRICS[metric].label} has no interval where it shows no variation."
+        yield Exhibit(name, title, ["Model", *headings(names)], rows, note)
+    pooled = results["pooled_metrics"]
+    yield Exhibit(
+        "pooled_bootstrap",
+        "Pooled risks with paper 1’s bootstrap",
+        ["Model", *headings(POOLED_METRICS)],
+        [[label, *estimates(own, POOLED_METRICS)] for label, own in results.by_model(pooled)],
+        "Stratified bootstrap of one mean risk for each row. These intervals ignore the variation "
+        "of training, and are too narrow to decide by.",
+    )
+
+
+def differences(results: Results) -> Iterator[Exhibit]:
+    tests = results["comparisons"]
+    if tests.empty:
+        return
+    leader = next(model for model in results.ranking if model.standing == "leader")
+    auc = tests[tests["metric"] == "roc_auc"]
+    auc = auc[(auc["model_a"] == leader.model) | (auc["model_b"] == leader.model)]
+    names = [name for name in TESTS if name in set(auc["test"])]
+    wins = results["model_wins"].set_index("model")
+    rows = []
+    for model in results.ranking:
+        own = auc[(auc["model_a"] == model.model) | (auc["model_b"] == model.model)]
+        adjusted = {} if model is leader else dict(zip(own["test"], own["p_adjusted"], strict=True))
+        rows.append(
+            [
+                model.label,
+                with_interval(model.difference, model.ci_low, model.ci_high),
+                *(p_value(adjusted[name]) if adjusted else MISSING for name in names),
+                *(
+                    percent(share)
+                    for share in wins.loc[model.model, ["fold_share", "bootstrap_share"]]
+                ),
+            ]
+        )
+    winner = results["winner_correction"].iloc[0]
+    note = (
+        f"Differences in ROC-AUC from {leader.label}, with 95% intervals. The p-values have Holm’s "
+        "correction over all pairs, and the first decides. The last columns say how often each "
+        "model comes first."
+    )
+    if winner["candidates"] > 1:
+        note += (
+            f" On pooled risks the best model scores {decimal(winner['apparent'])}; corrected for "
+            f"being picked among {winner['candidates']}, it scores "
+            f"{with_interval(winner['corrected'], winner['ci_low'], winner['ci_high'])}."
+        )
+    header = ["Model", "Difference", *(f"p, {TESTS[name]}" for name in names)]
+    yield Exhibit(
+        "against_leader",
+        "Each model against the leader",
+        [*header, "Folds won", "Resamples won"],
+        rows,
+        note,
+        marked_row=results.choice.rank - 1,
+    )
+    yield _tests_summary(results, tests)
+
+
+def _tests_summary(results: Results, tests: pd.DataFrame) -> Exhibit:
+    def separated(own: pd.DataFrame) -> str:
+        return f"{(own['p_adjusted'] < ALPHA).sum()} of {len(own)}" if len(own) else MISSING
+
+    rows = [
+        [
+            label + (", which decides" if own["decides"].any() else ""),
+            *(separated(own[own["metric"] == metric]) for metric in COMPARED),
+        ]
+        for name, label in TESTS.items()
+        if len(own := tests[tests["test"] == name])
+    ]
+    note = "Pairs with p under 0.05 after Holm’s correction."
+    friedman = tests[(tests["test"] == "friedman") & tests["p_value"].notna()]
+    if len(friedman):
+        found = "; ".join(
+            f"{METRICS[test.metric].label} χ² {decimal(test.statistic, 1)}, p {p_value(test.p_value)}"
+            for test in friedman.itertuples()
+        )
+        note += (
+            f" Friedman’s test over all models: {found}. Friedman and Wilcoxon take the folds as "
+            "independent, which they are not, so they find differences too readily."
+        )
+    for test in tests[tests["test"] == "mcnemar"].itertuples():
+        note += (
+            f" McNemar’s exact test on the errors of {results.labels[test.model_a]} and "
+            f"{results.labels[test.model_b]}: p {p_value(test.p_adjusted)}."
+        )
+    return Exhibit(
+        "pairs_separated",
+        "Pairs of models that each test separates",
+        ["Test", *headings(COMPARED)],
+        rows,
+        note,
+    )
+
+
+def thresholds(results: Results) -> Iterator[Exhibit]:
+    own = results.of_choice("threshold_metrics")
+    yield Exhibit(
+        "thresholds",
+        f"{results.choice.label} at several thresholds",
+        ["Threshold", "Called", *headings(AT_THRESHOLD), "Net benefit", "Treat all"],
+        [
+            [
+                f"{row.threshold:g}",
+                f"{row.true_positives + row.false_positives:,}",
+                *(
+                    decimal(getattr(row, name))
+                    for name in (*AT_THRESHOLD, "net_benefit", "treat_all")
+                ),
+            ]
+            for row in own.itertuples()
+        ],
+        "From the pooled held-out risks. Choose a threshold by the harms of a missed event and of "
+        "a needless treatment, not from this table. The net benefit of treating no one is 0.",
+        marked_row=list(own["threshold"]).index(results.study.evaluation.threshold),
+    )
+
+
+def behaviour(results: Results) -> Iterator[Exhibit]:
+    yield Exhibit(
+        "predictor_importance",
+        f"Permutation importance in {results.choice.label}",
+        ["Predictor", "Fall in ROC-AUC", "95% interval"],
+        [
+            [row.predictor, decimal(row.mean), span(row.ci_low, row.ci_high)]
+            for row in results.of_choice("importance").sort_values("rank").itertuples()
+        ],
+    )
+    yield Exhibit(
+        "setting_stability",
+        "Settings that the searches chose",
+        ["Model", "Setting", "Values, with the outer folds that chose each"],
+        [
+            [
+                label,
+                str(setting),
+                ", ".join(f"{row.value} ({row.folds})" for row in values.itertuples()),
+            ]
+            for label, own in results.by_model(results["chosen_settings"])
+            for setting, values in own.groupby("setting")
+        ],
+        "A choice that changes from fold to fold is one that the data do not settle.",
+        text_columns=(0, 1, 2),
+    )
+    yield Exhibit(
+        "sensitivity_differences",
+        "Sensitivity analyses",
+        ["Model", "Change", *headings(SENSITIVITY_METRICS)],
+        [
+            [
+                label,
+                str(analysis).replace("_", " "),
+                *estimates(rows, SENSITIVITY_METRICS, "difference"),
+            ]
+            for label, own in results.by_model(results["sensitivity_analyses"])
+            for analysis, rows in own.groupby("analysis")
+        ],
+        "The changed analysis minus the main one, with 95% intervals.",
+        text_columns=(0, 1),
+    )
+
+
+def equations(results: Results) -> Iterator[Exhibit]:
+    for model, terms in results["equations"].groupby("model", observed=True, sort=False):
+        yield Exhibit(
+            f"equation_{model}",
+            f"The final equation of {results.labels[model]}",
+            ["Term", "Coefficient", "Odds ratio", "If missing"],
+            [
+                [
+                    _term(term.predictor, term.level),
+                    f"{term.coefficient:z.6g}".replace("-", "−"),
+                    "" if pd.isna(term.odds_ratio) else f"{term.odds_ratio:.4g}",
+                    plain(term.imputed),
+                ]
+                for term in terms.itertuples()
+            ],
+            "Risk = 1 / (1 + exp(−s)), where s is the intercept, plus each number times its "
+            "coefficient, plus the coefficient of each level that the patient has. To compare two "
+            "levels, divide their odds ratios. Penalised coefficients are shrunk towards zero, "
+            "have no valid intervals, and are not causal effects.",
+        )
+
+
+def _term(predictor: str, level: str) -> str:
+    if pd.isna(predictor):
+        return "Intercept"
+    return f"{predictor}, for each unit" if pd.isna(level) else f"{predictor} = {level}"
+
+
+def changes(results: Results) -> Iterator[Exhibit]:
+    history = results["run_history"]
+    runs = history.drop_duplicates("run_id").sort_values("finished_at", kind="stable")
+    if len(runs) < 2:
+        return
+    before, now = runs.iloc[-2], runs.iloc[-1]
+    old, new = (
+        history[history["run_id"] == run["run_id"]].set_index(["model", "metric"])["mean"].to_dict()
+        for run in (before, now)
+    )
+    names = [name for name in METRICS if name in set(history["metric"])]
+    names.sort(key=lambda name: name != "roc_auc")
+    rows = []
+    for model in dict.fromkeys(model for model, _ in (*new, *old)):
+        pairs = [[decimal(run.get((model, name))) for run in (old, new)] for name in names]
+        if any(was != is_now for was, is_now in pairs):
+            cells = [was if was == is_now else f"{was} → {is_now}" for was, is_now in pairs]
+            rows.append([results.labels.get(model, model), *cells])
+    note = f"Against the run of {before['finished_at']:%Y-%m-%d %H:%M} UTC."
+    if changed := plain(now["changes"]):
+        note += f" What changed: {changed.rstrip('.')}."
+    if before["cohort_rows"] != now["cohort_rows"]:
+        note += f" The cohort went from {before['cohort_rows']:,} to {now['cohort_rows']:,} rows."
+    yield Exhibit(
+        "since_last_run",
+        "What moved since the last run",
+        ["Model", *headings(names)],
+        rows or [["No model’s figures moved", *[""] * len(names)]],
+        note,
+    )

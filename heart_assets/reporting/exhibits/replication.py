@@ -1,0 +1,120 @@
+"""Tables that set a paper's printed figures beside ours."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from heart_assets.reporting.exhibits.exhibit import Exhibit, Results, headings, plain
+from heart_assets.science.evaluation import published
+from heart_assets.science.evaluation.replication import DISEASE_METRICS, replicates_ensembles
+from heart_assets.science.evaluation.wording import MISSING, decimal
+
+_ENSEMBLE_TITLES = {
+    "Table 3": "default settings",
+    "Table 4": "settings chosen by randomised search",
+    "Table 5": "after randomised search",
+    "Table 6": "settings chosen by grid search",
+    "Table 7": "after grid search",
+}
+
+
+def paper(results: Results) -> Iterator[Exhibit]:
+    if replicates_ensembles(results.study):
+        yield from sorted([*_scores(results), *_settings(results)], key=lambda each: each.name)
+    elif results.study.replication.paper:
+        yield _disease(results)
+        yield _nested(results)
+
+
+def _spread(value: float, sd: float, digits: int) -> str:
+    return decimal(value, digits) + ("" if pd.isna(sd) else f" ± {decimal(sd, digits)}")
+
+
+def _nested(results: Results) -> Exhibit:
+    rows = []
+    for row in results["paper_figures"].itertuples():
+        digits = 0 if row.paper % 1 == 0 else 2 if row.source == "Data" else 3
+        model = "" if pd.isna(row.model) else f", {results.labels.get(row.model, row.model)}"
+        rows.append(
+            [
+                row.quantity + model,
+                _spread(row.paper, row.paper_sd, digits),
+                _spread(row.ours, row.ours_sd, digits),
+                decimal(row.ours - row.paper, digits),
+            ]
+        )
+    return Exhibit(
+        "beside_paper",
+        "The paper’s figures beside ours",
+        ["Figure", "Paper", "Ours", "Difference"],
+        rows,
+        "± is the standard deviation over the outer folds. The paper gives neither its seeds nor "
+        "its grids, so its scores can be met only to within a point or two, and its tests, which "
+        "turn on such small gaps, may come out otherwise.",
+    )
+
+
+def _disease(results: Results) -> Exhibit:
+    rows = []
+    for label, own in results.by_model(results["disease_metrics"]):
+        values = own.set_index("metric").loc[list(DISEASE_METRICS)].itertuples()
+        rows.append(
+            [label, *(f"{decimal(row.mean)} ({decimal(row.as_published)})" for row in values)]
+        )
+    return Exhibit(
+        "detecting_disease",
+        "The same models as detectors of disease",
+        ["Model", *headings(DISEASE_METRICS)],
+        rows,
+        "Means over the outer folds for detecting disease. In brackets is the figure under the "
+        "published label, which is for detecting health. ROC-AUC, accuracy and the Brier score "
+        "are the same either way.",
+    )
+
+
+def _exhibit_of(source: str, header: list[str], rows: list[list[str]], note: str) -> Exhibit:
+    name = f"paper_{source.lower().replace(' ', '_')}"
+    return Exhibit(
+        name, f"The paper’s {source}: {_ENSEMBLE_TITLES[source]}", header, rows, note, (0, 1)
+    )
+
+
+def _scores(results: Results) -> Iterator[Exhibit]:
+    learners = results["models"].set_index("model")["learner"]
+    note = "In percent. “Published” models use the paper’s settings; the others are our own fits and searches."
+    if not results.study.replication.as_published:
+        note += (
+            " Ours are on distinct patients with the right labels, so they are not meant to match."
+        )
+    for source, figures in results["paper_figures"].groupby("source"):
+        rows, previous = [], None
+        for model, own in figures.groupby("model", sort=False):
+            if learners[model] != previous:
+                previous = learners[model]
+                name = previous.replace("_", " ").capitalize()
+                rows.append([name, "The paper", *(decimal(100 * each, 2) for each in own["paper"])])
+            rows.append(
+                ["", results.labels[model], *(decimal(100 * each, 2) for each in own["ours"])]
+            )
+        header = ["Learner", "Source", "Accuracy", "Precision", "Recall", "F1", "Cohen’s kappa"]
+        yield _exhibit_of(str(source), header, rows, note)
+
+
+def _settings(results: Results) -> Iterator[Exhibit]:
+    for search, source in published.SETTING_TABLES.items():
+        table = results["paper_settings"]
+        table = table[table["source"] == source]
+        if table["ours"].isna().all():
+            continue
+        rows = [
+            [
+                row.model.removesuffix(f"_{search}").replace("_", " ").capitalize() * (place == 0),
+                row.setting,
+                row.paper,
+                plain(row.ours) or MISSING,
+            ]
+            for _, own in table.groupby("model", sort=False)
+            for place, row in enumerate(own.itertuples())
+        ]
+        note = "Many candidates tie or nearly tie, so an unprinted seed can change the choice."
+        yield _exhibit_of(source, ["Learner", "Setting", "The paper", "Our search"], rows, note)

@@ -1,0 +1,104 @@
+"""Tables of performance in subgroups, at sites and on external files."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+
+from heart_assets.reporting.exhibits.exhibit import (
+    Exhibit,
+    Results,
+    digits_of,
+    estimates,
+    headings,
+    reasons,
+)
+from heart_assets.science.evaluation.transport import SUBGROUP_METRICS
+from heart_assets.science.evaluation.wording import MISSING, p_value, percent, span, with_interval
+from heart_assets.science.metrics import METRICS
+
+_TRANSPORT = ("roc_auc", "observed_expected", "calibration_intercept", "calibration_slope", "brier")
+
+
+def _assessed(label: Any, rows: pd.DataFrame, metrics: tuple[str, ...]) -> list[str]:
+    first = rows.iloc[0]
+    return [str(label), f"{first['events']:,} of {first['patients']:,}", *estimates(rows, metrics)]
+
+
+def _with_comparators(results: Results, name: str) -> Iterator[tuple[str, pd.DataFrame]]:
+    """The recommended model's rows, then each comparator's, with a suffix that tells them apart."""
+    yield "", results.of_choice(name)
+    for model in results.ranking:
+        if model.comparator:
+            yield f" – {model.label}", results[name][results[name]["model"] == model.model]
+
+
+def subgroups(results: Results) -> Iterator[Exhibit]:
+    yield Exhibit(
+        "subgroups",
+        f"{results.choice.label} in subgroups",
+        ["Subgroup", "Events", *headings(SUBGROUP_METRICS)],
+        [
+            _assessed(f"{column}: {level}{suffix}", rows, SUBGROUP_METRICS)
+            for suffix, own in _with_comparators(results, "subgroup_metrics")
+            for (column, level), rows in own.groupby(["subgroup", "level"], sort=False)
+        ],
+        f"With 95% intervals. {reasons(results.of_choice('subgroup_metrics'), SUBGROUP_METRICS)}",
+    )
+
+
+def sites(results: Results) -> Iterator[Exhibit]:
+    yield Exhibit(
+        "sites",
+        f"{results.choice.label} at each site",
+        ["Site", "Events", *headings(_TRANSPORT)],
+        [
+            _assessed(f"{site}{suffix}", rows, _TRANSPORT)
+            for suffix, own in _with_comparators(results, "site_metrics")
+            for site, rows in own.groupby("site", sort=False)
+        ],
+        f"With 95% intervals. {reasons(results.of_choice('site_metrics'), _TRANSPORT)}",
+    )
+    yield Exhibit(
+        "random_effects",
+        f"Random-effects summary of {results.choice.label}",
+        ["Metric", "Sites", "Summary", "95% prediction interval", "I²"],
+        [
+            [
+                METRICS[row.metric].label + suffix,
+                str(row.sites),
+                with_interval(row.value, row.ci_low, row.ci_high, digits_of(row.metric)),
+                span(row.prediction_low, row.prediction_high, digits_of(row.metric)),
+                percent(row.i_squared),
+            ]
+            for suffix, own in _with_comparators(results, "site_summaries")
+            for row in own.itertuples()
+        ],
+        "The prediction interval is what to expect at a new site; with few sites it is wide. This "
+        "summary weights sites by their precision, while the leaderboard counts each once. "
+        + reasons(results.of_choice("site_summaries"), _TRANSPORT),
+    )
+
+
+def external(results: Results) -> Iterator[Exhibit]:
+    tests, choice = results["external_comparisons"], results.choice
+    names = ("roc_auc", "observed_expected", "calibration_slope", "brier")
+    for number, (file, scored) in enumerate(results["external_metrics"].groupby("file"), 1):
+        against = {
+            test.model_b if test.model_a == choice.model else test.model_a: p_value(test.p_adjusted)
+            for test in tests[tests["file"] == file].itertuples()
+            if choice.model in (test.model_a, test.model_b)
+        }
+        first = scored.iloc[0]
+        yield Exhibit(
+            f"external_{number}",
+            f"The final models on {file}",
+            ["Model", *headings(names), "p"],
+            [
+                [label, *estimates(own, names), against.get(own["model"].iloc[0], MISSING)]
+                for label, own in results.by_model(scored)
+            ],
+            f"{first['events']:,} of {first['patients']:,} patients have the event. Intervals are "
+            f"95%. p is DeLong’s test against {choice.label}, with Holm’s correction over all "
+            f"pairs. The order is that on the study’s own cohort. {reasons(scored, names)}",
+        )

@@ -1,0 +1,1 @@
+"""Figures, each drawn from small result tables that a user can query."""

@@ -1,0 +1,206 @@
+"""The look that all figures share, and their two layouts: small panels and labelled rows.
+
+Positions are set in inches. matplotlib's own layout engines would draw each figure twice more.
+"""
+
+import io
+import math
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import matplotlib
+import numpy as np
+import pandas as pd
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
+
+from heart_assets.science.evaluation.wording import as_published_notice
+from heart_assets.study import Study
+
+# Okabe and Ito's colours. Shape or dash always repeats what colour says.
+BLUE, ORANGE, RED = "#0072B2", "#E69F00", "#D55E00"
+INK, GREY, PALE = "#1F2933", "#7B8794", "#E4E7EB"
+REFERENCE: dict[str, Any] = {"color": GREY, "linewidth": 0.8, "linestyle": ":"}
+WIDTH = 9.0
+_ROW = 0.25
+_CHARACTER = 0.068
+_STYLE: dict[Any, Any] = {
+    "font.size": 8.5,
+    "font.family": "sans-serif",
+    "font.sans-serif": ["DejaVu Sans", "Verdana", "Arial"],
+    "text.parse_math": False,  # a $ in a user's name is a $
+    "text.usetex": False,
+    "text.color": INK,
+    "axes.edgecolor": GREY,
+    "axes.linewidth": 0.6,
+    "axes.labelcolor": INK,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.titlesize": 8.5,
+    "axes.titleweight": "bold",
+    "axes.titlelocation": "left",
+    "axes.titley": 1.0,
+    "axes.formatter.useoffset": False,
+    "xtick.color": GREY,
+    "ytick.color": GREY,
+    "xtick.labelcolor": INK,
+    "ytick.labelcolor": INK,
+    "xtick.labelsize": 8,
+    "ytick.labelsize": 8,
+    "lines.linewidth": 1.5,
+    "legend.frameon": False,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "heart-assets",
+}
+Tables = Mapping[str, pd.DataFrame]
+
+
+def short(text: object, limit: int = 34) -> str:
+    """One printable line. The middle goes, since long names often differ only at their ends."""
+    line = "".join(each if each.isprintable() else " " for each in str(text))
+    if len(line) <= limit:
+        return line
+    return f"{line[: limit - limit // 3 - 1]}…{line[-(limit // 3) :]}"
+
+
+def key(label: str, **style: Any) -> Artist:
+    """An entry of a legend."""
+    return Line2D([], [], label=f" {short(label, 60)}", **style)
+
+
+class Canvas:
+    def __init__(self, study: Study) -> None:
+        self.study = study
+        self.figure = Figure()
+        self._height = 0.0
+
+    def _open(self, height: float, legend: Sequence[Artist]) -> float:
+        """Sizes the figure, and gives the inches that the notice and legend take at its top."""
+        notice = as_published_notice(self.study)
+        banner = 0.3 if notice else 0.0
+        top = banner + (0.32 if legend else 0)
+        self._height = height + top
+        self.figure.set_size_inches(WIDTH, self._height)
+        if notice:
+            self._text(WIDTH / 2, 0.15, notice, color=RED, weight="bold")
+        if legend:
+            anchor = (0.5, 1 - banner / self._height)
+            self.figure.legend(handles=legend, loc="upper center", bbox_to_anchor=anchor, ncols=6)
+        return top
+
+    def _text(self, left: float, top: float, text: str, **style: Any) -> None:
+        self.figure.text(
+            left / WIDTH, 1 - top / self._height, text, ha="center", va="center", **style
+        )
+
+    def _axes(self, left: float, top: float, width: float, height: float) -> Axes:
+        bottom = 1 - (top + height) / self._height
+        axes = self.figure.add_axes((left / WIDTH, bottom, width / WIDTH, height / self._height))
+        for axis in (axes.xaxis, axes.yaxis):
+            axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 2.5, 5, 10]))
+            axis.set_major_formatter(lambda value, _: f"{value:z.6g}".replace("-", "−"))
+        # Fixed places spare matplotlib from measuring every tick to place labels we do not have.
+        axes.xaxis.set_label_coords(0.5, 0)
+        axes.yaxis.set_label_coords(0, 0.5)
+        return axes
+
+    def panels(
+        self,
+        titles: Sequence[str],
+        x_label: str,
+        y_label: str,
+        legend: Sequence[Artist] = (),
+        *,
+        shared: bool = True,
+        aspect: float = 0.85,
+    ) -> list[Axes]:
+        """A grid. With `shared` scales, only the outer panels have ticks."""
+        columns = min(len(titles), 4)
+        rows = math.ceil(len(titles) / columns)
+        across, down = (0.22, 0.38) if shared else (0.5, 0.62)
+        width = min((WIDTH - 0.95 - across * (columns - 1)) / columns, 3.4)
+        height = width * aspect
+        body = rows * (height + down) - down
+        top = self._open(body + 0.9, legend) + 0.32
+        used = columns * (width + across) - across
+        left = (WIDTH + 0.55 - used) / 2
+        grid = []
+        for place, title in enumerate(titles):
+            row, column = divmod(place, columns)
+            axes = self._axes(
+                left + column * (width + across), top + row * (height + down), width, height
+            )
+            title = short(title, 44)
+            room = (width + across - 0.1) / 0.074
+            axes.set_title(title, fontsize=8.5 * min(1, room / max(len(title), 1)) ** 0.95)
+            if shared and column:
+                axes.set_yticks([])
+            if shared and place + columns < len(titles):
+                axes.set_xticks([])
+            grid.append(axes)
+        self._text(left + used / 2, top + body + 0.42, x_label)
+        self._text(left - 0.58, top + body / 2, y_label, rotation=90)
+        return grid
+
+    def rows(
+        self,
+        labels: Sequence[str],
+        titles: Sequence[str],
+        legend: Sequence[Artist] = (),
+        *,
+        row_height: float = _ROW,
+        below: float = 0.4,
+        stripes: bool = True,
+    ) -> list[Axes]:
+        """Panels side by side, with one row for each label; row 0 is at the top."""
+        labels = [short(label, 46) for label in labels]
+        left = 0.3 + _CHARACTER * max(map(len, labels))
+        height = row_height * len(labels)
+        top = self._open(height + 0.35 + below, legend) + 0.35
+        width = (WIDTH - left) / len(titles)
+        grid = []
+        for place, title in enumerate(titles):
+            axes = self._axes(left + place * width, top, width - 0.3, height)
+            axes.set(title=title, yticks=[], ylim=(len(labels) - 0.5, -0.5))
+            axes.spines["left"].set_visible(False)
+            if stripes:
+                rows = range(len(labels))
+                axes.hlines(
+                    rows, 0, 1, PALE, lw=0.6, zorder=0, transform=axes.get_yaxis_transform()
+                )
+            grid.append(axes)
+        for row, label in enumerate(labels):
+            y = 1 - (top + (row + 0.5) * row_height) / self._height
+            self.figure.text((left - 0.1) / WIDTH, y, label, ha="right", va="center")
+        return grid
+
+
+def intervals(axes: Axes, rows: Any, value: Any, low: Any, high: Any, **style: Any) -> None:
+    """Dots with whiskers. A missing value or interval draws nothing."""
+    style = {"color": BLUE, "marker": "o", "markersize": 5} | style
+    rows, value, low, high = (np.asarray(each, dtype=float) for each in (rows, value, low, high))
+    gaps = np.full(len(rows), np.nan)
+    whiskers = np.c_[low, high, gaps].ravel(), np.c_[rows, rows, gaps].ravel()
+    axes.plot(*whiskers, color=style["color"], linewidth=1.3)
+    axes.plot(value, rows, linestyle="", **style)
+
+
+def render(
+    draw: Callable[[Canvas, Tables], None], study: Study, tables: Tables
+) -> tuple[bytes, bytes] | None:
+    """SVG and PNG, or None if `draw` drew nothing."""
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+        # The SVG keeps such text as text, and the browser has the glyphs.
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        canvas = Canvas(study)
+        draw(canvas, tables)
+        if not canvas.figure.axes:
+            return None
+        svg, png = io.BytesIO(), io.BytesIO()
+        canvas.figure.savefig(svg, format="svg", metadata={"Date": None})
+        canvas.figure.savefig(png, format="png", dpi=130, pil_kwargs={"compress_level": 3})
+    return svg.getvalue(), png.getvalue()

@@ -1,0 +1,234 @@
+"""Figures with one panel for each model, in order of rank. Twelve lines in one plot cannot be
+told apart, whatever their colours."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba
+
+from heart_assets.reporting.figures.canvas import (
+    BLUE,
+    GREY,
+    INK,
+    ORANGE,
+    REFERENCE,
+    Canvas,
+    Tables,
+    key,
+    short,
+)
+from heart_assets.science.evaluation.wording import decimal, percent
+
+_BENCHMARK: dict[str, Any] = {"color": ORANGE, "linewidth": 1.1, "linestyle": "--"}
+_UNIT = (-0.02, 1.02)
+
+
+def recommended(tables: Tables) -> pd.Series:
+    ranking = tables["ranking"]
+    return ranking[ranking["recommended"]].iloc[0]
+
+
+def _panels(
+    canvas: Canvas,
+    tables: Tables,
+    table: pd.DataFrame,
+    x_label: str,
+    y_label: str,
+    legend: Sequence[Artist] = (),
+    **layout: Any,
+) -> Iterator[tuple[Axes, str, pd.DataFrame]]:
+    ranking = tables["ranking"]
+    shown = ranking[ranking["model"].isin(table["model"])]
+    if len(shown):
+        grid = canvas.panels(list(shown["label"]), x_label, y_label, legend, **layout)
+        for axes, model in zip(grid, shown["model"], strict=True):
+            yield axes, model, table[table["model"] == model]
+
+
+def _curves(canvas: Canvas, tables: Tables, metric: str, reference: str) -> Iterator[Axes]:
+    curves, choice = tables["discrimination_curves"], recommended(tables)
+    means = tables["metrics"].set_index(["metric", "model"])["mean"]
+    legend = [key("The panel’s model", color=BLUE), key(reference, **REFERENCE)]
+    if len(tables["ranking"]) > 1:
+        legend.insert(1, key(choice["label"], **_BENCHMARK))
+    is_roc = metric == "roc_auc"
+    labels = ("1 − specificity", "Sensitivity") if is_roc else ("Recall", "Precision")
+
+    def trace(axes: Axes, curve: pd.DataFrame, **style: Any) -> None:
+        recall = np.r_[0, curve["sensitivity"]]
+        if is_roc:
+            axes.plot(np.r_[0, curve["false_positive_rate"]], recall, **style)
+        else:
+            precision = curve["precision"].to_numpy()
+            axes.plot(recall, np.r_[precision[0], precision], drawstyle="steps-pre", **style)
+
+    for axes, model, curve in _panels(canvas, tables, curves, *labels, legend):
+        if model != choice["model"]:
+            trace(axes, curves[curves["model"] == choice["model"]], **_BENCHMARK)
+        trace(axes, curve, color=BLUE)
+        area = f"Mean area {decimal(means[metric, model])}"
+        axes.text(0.97 if is_roc else 0.04, 0.04, area, ha="right" if is_roc else "left")
+        axes.set(xlim=_UNIT, ylim=_UNIT)
+        yield axes
+
+
+def roc_curves(canvas: Canvas, tables: Tables) -> None:
+    for axes in _curves(canvas, tables, "roc_auc", "Chance"):
+        axes.plot([0, 1], [0, 1], **REFERENCE)
+
+
+def precision_recall_curves(canvas: Canvas, tables: Tables) -> None:
+    prevalence = tables["discrimination_curves"]["precision"].iloc[-1]
+    for axes in _curves(canvas, tables, "pr_auc", "Chance (the event rate)"):
+        axes.plot([0, 1], [prevalence] * 2, **REFERENCE)
+
+
+_CALIBRATION_LABELS = ("Predicted risk", "Observed share with the event")
+
+
+def _calibration_legend() -> list[Artist]:
+    return [key("Lowess, with 95% band", color=BLUE), key("Perfect calibration", **REFERENCE)]
+
+
+def _calibration_curve(axes: Axes, curve: pd.DataFrame, top: float) -> None:
+    axes.plot([0, 1], [0, 1], **REFERENCE)
+    axes.fill_between(curve["risk"], curve["ci_low"], curve["ci_high"], fc=BLUE, alpha=0.18)
+    axes.plot(curve["risk"], curve["observed"], color=BLUE, marker="o" if len(curve) < 2 else "")
+    limits = np.multiply(_UNIT, top)
+    axes.set(xlim=limits, ylim=limits)
+
+
+def _top(*frames: pd.DataFrame) -> float:
+    highest = max(frame[["risk", "observed"]].max().max() for frame in frames)
+    return float(np.clip(highest * 1.1, 0.01, 1))
+
+
+def calibration(canvas: Canvas, tables: Tables) -> None:
+    curves, groups = tables["calibration_curves"], tables["calibration_groups"]
+    dots: dict[str, Any] = {"color": INK, "marker": "o", "markersize": 2.5, "linestyle": ""}
+    legend, top = [*_calibration_legend(), key("Tenths of risk", **dots)], _top(curves, groups)
+    for axes, model, curve in _panels(canvas, tables, curves, *_CALIBRATION_LABELS, legend):
+        _calibration_curve(axes, curve, top)
+        own = groups[groups["model"] == model]
+        axes.plot(own["risk"], own["observed"], **dots)
+
+
+def external_calibration(canvas: Canvas, tables: Tables) -> None:
+    curves, ranking = tables["external_calibration"], tables["ranking"]
+    labels = ranking[ranking["recommended"] | ranking["comparator"]].set_index("model")["label"]
+    shown = curves[curves["model"].isin(labels.index)]
+    groups = list(shown.groupby(["file", "model"], sort=False))
+    if groups:
+        titles = [f"{short(labels[model], 22)}, {short(file, 20)}" for (file, model), _ in groups]
+        grid = canvas.panels(titles, *_CALIBRATION_LABELS, _calibration_legend())
+        for axes, (_, curve) in zip(grid, groups, strict=True):
+            _calibration_curve(axes, curve, _top(shown))
+
+
+def decision_curves(canvas: Canvas, tables: Tables) -> None:
+    curves = tables["decision_curves"]
+    top = max(curves["net_benefit"].max(), curves["treat_all"].max(), 0.001)
+    useful = curves.loc[curves["net_benefit"] > 0.02 * top, "threshold"]
+    right = min(1.0, 1.2 * max([top, *useful]))
+    legend = [
+        key("Treat by the model", color=BLUE),
+        key("Treat all", **_BENCHMARK),
+        key("Treat none", **REFERENCE),
+    ]
+    for axes, _, curve in _panels(canvas, tables, curves, "Threshold risk", "Net benefit", legend):
+        axes.plot([0, 1], [0, 0], **REFERENCE)
+        axes.plot(curve["threshold"], curve["treat_all"], **_BENCHMARK)
+        axes.plot(curve["threshold"], curve["net_benefit"], color=BLUE)
+        axes.set(xlim=(0, right), ylim=(-0.15 * top, 1.08 * top))
+
+
+def risk_distributions(canvas: Canvas, tables: Tables) -> None:
+    bins = tables["risk_distributions"]
+    totals = bins.groupby(["model", "outcome"])["rows"].transform("sum").clip(lower=1)
+    bins = bins.assign(share=(100 * bins["rows"] / totals).astype(float))
+    top, right = bins["share"].max() * 1.05, bins["high"].max()
+    legend = [
+        key("With the event (above)", color=ORANGE, linewidth=6),
+        key("Without it (below)", color=BLUE, linewidth=6),
+        key("Threshold", **REFERENCE),
+    ]
+    labels = ("Predicted risk", "Share of the outcome group, %")
+    for axes, _, own in _panels(canvas, tables, bins, *labels, legend, aspect=0.65):
+        for outcome, sign, colour in ((1, 1, ORANGE), (0, -1, BLUE)):
+            group = own[own["outcome"] == outcome]
+            axes.stairs(sign * group["share"], np.r_[0, group["high"]], fill=True, color=colour)
+        axes.plot([canvas.study.evaluation.threshold] * 2, [-top, top], **REFERENCE)
+        axes.set(xlim=(0, right), ylim=(-top, top))
+        axes.yaxis.set_major_formatter(lambda value, _: f"{abs(value):g}")
+
+
+def confusion_matrices(canvas: Canvas, tables: Tables) -> None:
+    table = tables["threshold_metrics"]
+    table = table[table["threshold"] == canvas.study.evaluation.threshold]
+    cells = ["true_positives", "false_negatives", "false_positives", "true_negatives"]
+    for axes, _, own in _panels(canvas, tables, table, "Call", "Outcome", aspect=0.55):
+        counts = own[cells].to_numpy(dtype=int).reshape(2, 2)
+        shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+        colours = np.array([[to_rgba(BLUE, 0.05 + 0.95 * each) for each in row] for row in shares])
+        axes.pcolormesh([-0.5, 0.5, 1.5], [-0.5, 0.5, 1.5], colours, edgecolor="white", lw=1)
+        for (row, column), count in np.ndenumerate(counts):
+            share = shares[row, column]
+            text, colour = f"{count:,}\n{percent(share)}", "white" if share > 0.65 else INK
+            axes.text(column, row, text, ha="center", va="center", color=colour)
+        if len(axes.get_xticks()):
+            axes.set_xticks([0, 1], ["Positive", "Negative"])
+        if len(axes.get_yticks()):
+            axes.set_yticks([0, 1], ["Event", "None"], rotation=90, va="center")
+        axes.invert_yaxis()
+        axes.tick_params(length=0)
+        axes.spines[:].set_visible(False)
+
+
+def learning_curves(canvas: Canvas, tables: Tables) -> None:
+    curves = tables["mean_learning_curves"]
+    curves = curves[curves["training"] >= 0.1].astype({"epoch": int})
+    legend = [key("Training", **_BENCHMARK), key("Validation, with quartiles", color=BLUE)]
+    top = curves[["loss", "validation_q3"]].max().max()
+    for axes, _, curve in _panels(canvas, tables, curves, "Epoch", "Log loss", legend):
+        epoch = curve["epoch"] + 1
+        axes.fill_between(
+            epoch, curve["validation_q1"], curve["validation_q3"], fc=BLUE, alpha=0.18
+        )
+        axes.plot(epoch, curve["validation_loss"], color=BLUE)
+        axes.plot(epoch, curve["loss"], **_BENCHMARK)
+        axes.set(xlim=(0, curves["epoch"].max() + 2), ylim=(0, top * 1.05))
+
+
+def paper_violins(canvas: Canvas, tables: Tables) -> None:
+    figures = tables["paper_figures"].dropna(subset="ours")
+    if figures.empty:
+        return
+    labels = tables["ranking"].set_index("model")["label"]
+    groups = sorted(figures.groupby("model"), key=lambda group: labels[group[0]])
+    ours: dict[str, Any] = {"color": BLUE, "marker": "o", "markersize": 3, "linestyle": ""}
+    paper: dict[str, Any] = {"color": ORANGE, "marker": "^", "markersize": 4, "linestyle": ""}
+    (axes,) = canvas.rows(
+        [labels[model] for model, _ in groups],
+        ["Accuracy, precision, recall, F1 and kappa, %"],
+        [key("Ours", **ours), key("The paper’s", **paper)],
+        row_height=0.34,
+    )
+    for row, (_, scores) in enumerate(groups):
+        for column, side, shift, style in (("ours", "low", -1, ours), ("paper", "high", 1, paper)):
+            values = 100 * scores[column].to_numpy()
+            if np.ptp(values) > 0:
+                axes.violinplot(
+                    values,
+                    [row],
+                    orientation="horizontal",
+                    widths=0.9,
+                    showextrema=False,
+                    side=side,  # type: ignore[arg-type]
+                    facecolor=(style["color"], 0.3),
+                    linecolor=GREY,
+                )
+            axes.plot(values, [row + 0.14 * shift] * len(values), **style)

@@ -1,0 +1,104 @@
+"""One self-contained page, with its figures and tables as files beside it."""
+
+import base64
+import itertools
+from collections.abc import Mapping
+from pathlib import Path
+
+import pandas as pd
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from heart_assets.reporting.checklist import checklist
+from heart_assets.reporting.exhibits import cohort, performance, replication, transport
+from heart_assets.reporting.exhibits.exhibit import Maker, Results
+from heart_assets.reporting.export import as_latex, write_csv
+from heart_assets.reporting.figures.registry import FIGURES, RenderedFigure
+from heart_assets.reporting.methods import methods
+from heart_assets.science.evaluation import published, wording
+from heart_assets.science.evaluation.registry import RESULTS
+from heart_assets.study import Study
+
+REPORT_NEEDS = (
+    "cohort_columns",
+    "cohort_flow",
+    "equations",
+    "final_models",
+    "findings",
+    "models",
+    "provenance",
+    "run_history",
+)
+MAX_ROWS_ON_PAGE = 60
+_MAKERS: tuple[Maker, ...] = (
+    performance.leaderboard,
+    performance.all_metrics,
+    performance.differences,
+    performance.thresholds,
+    performance.behaviour,
+    performance.equations,
+    performance.changes,
+    transport.subgroups,
+    transport.sites,
+    transport.external,
+    cohort.flow,
+    cohort.table_one,
+    cohort.sample_size,
+    cohort.record,
+    replication.paper,
+)
+_SEVERITIES = ("error", "warning", "info")
+
+
+def write_report(
+    directory: Path,
+    study: Study,
+    tables: Mapping[str, pd.DataFrame],
+    figures: Mapping[str, RenderedFigure],
+) -> None:
+    results, notice = Results(study, tables), wording.as_published_notice(study)
+    exhibits = {each.name: each for make in _MAKERS for each in make(results) if each.rows}
+    for folder in ("figures", "tables"):
+        (directory / folder).mkdir(parents=True, exist_ok=True)
+    for name, figure in figures.items():
+        (directory / "figures" / f"{name}.svg").write_bytes(figure.svg)
+        (directory / "figures" / f"{name}.png").write_bytes(figure.png)
+    for name in (result.table.name for result in RESULTS if result.applies(study)):
+        if len(tables[name]):
+            write_csv(directory / "tables" / f"{name}.csv", tables[name], notice)
+    for name, exhibit in exhibits.items():
+        frame = pd.DataFrame(exhibit.rows, columns=exhibit.header)
+        write_csv(directory / "tables" / f"{name}.csv", frame, notice)
+        (directory / "tables" / f"{name}.tex").write_text(as_latex(exhibit, notice), "utf-8")
+
+    paragraphs, verdict = methods(results), tables["verdicts"].iloc[0]
+    findings = tables["findings"].astype(object).fillna("").itertuples()
+    environment = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    page = environment.get_template("report.html").render(
+        study=study,
+        results=results,
+        verdict=verdict,
+        disclaimer=wording.DISCLAIMER,
+        finished_at=tables["run_history"]["finished_at"].max()
+        if len(tables["run_history"])
+        else None,
+        paper_title=published.TITLES.get(study.replication.paper or ""),
+        exhibits=exhibits,
+        max_rows=MAX_ROWS_ON_PAGE,
+        figures={
+            spec.name: (spec, base64.b64encode(figures[spec.name].svg).decode())
+            for spec in FIGURES
+            if spec.name in figures
+        },
+        figure_numbers=itertools.count(1),
+        table_numbers=itertools.count(1),
+        findings=sorted(findings, key=lambda finding: _SEVERITIES.index(finding.severity)),
+        methods=paragraphs,
+        checklist=checklist({*exhibits, *paragraphs, "verdict", "audit", "study-file"}),
+    )
+    (directory / "index.html").write_text(page, "utf-8")

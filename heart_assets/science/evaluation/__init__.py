@@ -1,0 +1,1 @@
+"""Result tables, each computed from the recorded predictions and the cohort."""

@@ -1,0 +1,179 @@
+"""Curves and threshold tables, from one pooled out-of-fold risk for each row.
+
+Each has a bounded number of points, whatever the size of the cohort.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from heart_assets.science.evaluation.evidence import Evidence
+from heart_assets.science.evaluation.result import INTERVAL, Rows, result
+from heart_assets.science.metrics import METRICS, measure, net_benefit
+from heart_assets.science.statistics.bootstrap import percentile_interval, resample
+from heart_assets.science.statistics.calibration import smooth_outcomes
+from heart_assets.science.statistics.tally import Scored, Tally, ratio
+from heart_assets.tables import MODEL, integer, number
+
+THRESHOLD = {"threshold": number("A risk of this or more is a positive call.")}
+BENEFIT = {
+    "net_benefit": number("True positives minus weighted false positives, for each row."),
+    "treat_all": number("The net benefit of treating everyone. That of treating no one is 0."),
+}
+CALIBRATION = (
+    MODEL
+    | {
+        "risk": number("The predicted risk."),
+        "observed": number("The share with the event at that risk, by lowess."),
+    }
+    | INTERVAL
+)
+AT_THRESHOLD = ("sensitivity", "specificity", "ppv", "npv")
+_TABLE_THRESHOLDS = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
+_CURVE_THRESHOLDS = np.concatenate([np.arange(1, 10) / 1000, np.arange(1, 100) / 100])
+
+
+@result(
+    "One row for each point of each model's ROC and precision-recall curves.",
+    MODEL
+    | THRESHOLD
+    | {
+        "sensitivity": number("The share of events that are called; also the recall."),
+        "false_positive_rate": number("The share of the other rows that are called."),
+        "precision": number("The share of calls that are events."),
+    },
+)
+def discrimination_curves(evidence: Evidence) -> Rows:
+    frames = []
+    for model, tally in evidence.pooled_tallies():
+        points = tally.bin_starts[::-1]
+        tp, fp = (counts[points, 0] for counts in tally.called)
+        curve = {
+            "threshold": tally.risk[points],
+            "sensitivity": ratio(tp, tally.all_events),
+            "false_positive_rate": ratio(fp, tally.all_others),
+            "precision": tp / (tp + fp),
+        }
+        frames.append(pd.DataFrame({"model": model, **curve}))
+    return pd.concat(frames)
+
+
+def calibration_frames(
+    evidence: Evidence, scored: Scored, models: list[str]
+) -> Iterator[pd.DataFrame]:
+    """Each curve covers the central 99% of its model's risks."""
+    for index, model in enumerate(models):
+        own = replace(scored, risks=scored.risks[[index]])
+        at = np.unique(np.linspace(*np.quantile(own.risks, [0.005, 0.995]), 41))
+        drawn = resample(
+            own,
+            lambda tally, at=at: smooth_outcomes(tally, at),  # type: ignore[misc]
+            evidence.draws,
+            evidence.seed,
+        )
+        observed = smooth_outcomes(own.tallies[0], at)[:, 0]
+        observed, low, high = np.clip([observed, *percentile_interval(drawn[0])], 0, 1)
+        yield pd.DataFrame(
+            {"model": model, "risk": at, "observed": observed, "ci_low": low, "ci_high": high}
+        )
+
+
+@result(
+    "One row for each point of each model's smooth calibration curve, with a pointwise band "
+    "from resampling patients.",
+    CALIBRATION,
+)
+def calibration_curves(evidence: Evidence) -> Rows:
+    return pd.concat(calibration_frames(evidence, evidence.pooled, evidence.models))
+
+
+@result(
+    "One row for each tenth of the rows, in order of each model's risk. Tied risks stay together.",
+    MODEL
+    | {
+        "risk": number("The group's mean risk."),
+        "observed": number("The share of the group with the event."),
+        "rows": integer("Rows in the group."),
+    },
+)
+def calibration_groups(evidence: Evidence) -> Rows:
+    for model, tally in evidence.pooled_tallies():
+        tenth = (tally.rows.cumsum() - tally.rows) * 10 // tally.rows.sum()
+        sums = (
+            np.bincount(tenth, each)
+            for each in (tally.rows, tally.rows * tally.risk, tally.events[:, 0])
+        )
+        for rows, risk, events in zip(*sums, strict=True):
+            if rows:
+                yield {"model": model, "risk": risk / rows, "observed": events / rows, "rows": rows}
+
+
+def benefit_curve(tally: Tally, thresholds: np.ndarray) -> dict[str, np.ndarray]:
+    first_call = np.searchsorted(tally.risk, thresholds)
+    tp, fp = (np.append(counts[:, 0], 0)[first_call] for counts in tally.called)
+    rows = tally.size[0]
+    return {
+        "threshold": thresholds,
+        "net_benefit": net_benefit(tp, fp, rows, thresholds),
+        "treat_all": net_benefit(tally.all_events, tally.all_others, rows, thresholds),
+    }
+
+
+@result("One row for each threshold of each model's decision curve.", MODEL | THRESHOLD | BENEFIT)
+def decision_curves(evidence: Evidence) -> Rows:
+    return pd.concat(
+        pd.DataFrame({"model": model, **benefit_curve(tally, _CURVE_THRESHOLDS)})
+        for model, tally in evidence.pooled_tallies()
+    )
+
+
+@result(
+    "One row for each model at each of several thresholds, the study's own among them.",
+    MODEL
+    | THRESHOLD
+    | {
+        "true_positives": integer("Events that are called."),
+        "false_positives": integer("Other rows that are called."),
+        "false_negatives": integer("Events that are missed."),
+        "true_negatives": integer("Other rows that are not called."),
+    }
+    | {name: number(f"{METRICS[name].label} at the threshold.") for name in AT_THRESHOLD}
+    | BENEFIT,
+)
+def threshold_metrics(evidence: Evidence) -> Rows:
+    thresholds = np.union1d(_TABLE_THRESHOLDS, [evidence.study.evaluation.threshold])
+    cells = ("true_positives", "false_positives", "false_negatives", "true_negatives")
+    for model, tally in evidence.pooled_tallies():
+        for row in pd.DataFrame(benefit_curve(tally, thresholds)).to_dict("records"):
+            cut = replace(tally, threshold=row["threshold"])
+            values = np.concatenate([cut.confusion, measure(cut, AT_THRESHOLD)])[:, 0]
+            yield {"model": model, **row, **dict(zip(cells + AT_THRESHOLD, values, strict=True))}
+
+
+@result(
+    "One row for each bin of each model's risks, for each outcome.",
+    MODEL
+    | {
+        "outcome": integer("1 for the event, else 0."),
+        "low": number("The bin's lower edge."),
+        "high": number("The bin's upper edge."),
+        "rows": integer("Rows in the bin."),
+    },
+)
+def risk_distributions(evidence: Evidence) -> Rows:
+    edges = np.linspace(0, max(np.ceil(evidence.pooled.risks.max() * 10), 1) / 10, 26)
+    return pd.concat(
+        pd.DataFrame(
+            {
+                "model": model,
+                "outcome": outcome,
+                "low": edges[:-1],
+                "high": edges[1:],
+                "rows": np.histogram(tally.risk, edges, weights=counts[:, 0])[0],
+            }
+        )
+        for model, tally in evidence.pooled_tallies()
+        for outcome, counts in enumerate((tally.others, tally.events))
+    )

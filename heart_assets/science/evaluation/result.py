@@ -1,0 +1,80 @@
+"""What a result is: a table, the tables it is computed from, and the studies that have it."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from heart_assets.science.evaluation.evidence import SCORES, Evidence
+from heart_assets.study import Study
+from heart_assets.tables import MODEL, Column, Table, integer, number, text
+
+Row = dict[str, Any]
+Rows = pd.DataFrame | Iterable[Row]
+
+METRIC = {"metric": text("The metric's name.")}
+INTERVAL = {
+    "ci_low": number("The lower end of the 95% interval."),
+    "ci_high": number("The upper end of the 95% interval."),
+}
+NOTE = {"note": text("Why a value or interval is missing, or made in another way.")}
+ASSESSED = (
+    MODEL
+    | METRIC
+    | {
+        "patients": integer("Patients scored."),
+        "events": integer("Of those, patients with the event."),
+        "value": number("The metric's value; NULL where it is undefined."),
+        "se": number("Its standard error: DeLong's for roc_auc, else from resampling patients."),
+    }
+    | INTERVAL
+    | NOTE
+)
+_DTYPES = {"VARCHAR": "str", "INTEGER": "Int64", "DOUBLE": "float64", "BOOLEAN": "bool"}
+
+
+@dataclass(frozen=True)
+class Result:
+    table: Table
+    needs: tuple[str, ...]
+    compute: Callable[[Evidence], pd.DataFrame]
+    applies: Callable[[Study], bool]
+
+
+def always(study: Study) -> bool:
+    return True
+
+
+def by_site(study: Study) -> bool:
+    return study.validation.scheme == "leave_one_site_out"
+
+
+def repeated(study: Study) -> bool:
+    return study.validation.scheme == "repeated_folds"
+
+
+def has_external(study: Study) -> bool:
+    return bool(study.data.external)
+
+
+def result(
+    description: str,
+    columns: dict[str, Column],
+    needs: tuple[str, ...] = SCORES,
+    applies: Callable[[Study], bool] = always,
+) -> Callable[[Callable[[Evidence], Rows]], Result]:
+    """Makes a function that gives rows into the result of the same name."""
+
+    def declare(rows: Callable[[Evidence], Rows]) -> Result:
+        def compute(evidence: Evidence) -> pd.DataFrame:
+            found = rows(evidence)
+            frame = found if isinstance(found, pd.DataFrame) else pd.DataFrame(list(found))
+            frame = frame.reindex(columns=list(columns)).reset_index(drop=True)
+            frame = frame.astype({name: _DTYPES[column.type] for name, column in columns.items()})
+            return frame.replace([np.inf, -np.inf], np.nan)
+
+        return Result(Table(rows.__name__, description, columns), needs, compute, applies)
+
+    return declare

@@ -1,0 +1,300 @@
+"""The verdict in plain words. Each sentence is computed from a result table."""
+
+from typing import Any
+
+import pandas as pd
+
+from heart_assets.science.evaluation.evidence import Evidence
+from heart_assets.science.evaluation.result import Rows, result
+from heart_assets.science.evaluation.wording import (
+    as_published_notice,
+    counted,
+    decimal,
+    listed,
+    span,
+    with_interval,
+)
+from heart_assets.science.statistics.estimates import ALPHA
+from heart_assets.tables import flag, text
+
+# Calibration inside these bounds is called good.
+GOOD_SLOPE = (0.8, 1.25)
+GOOD_RATIO = (0.9, 1.1)
+_MAX_NAMED = 5
+
+
+@result(
+    "One row with the study's conclusion.",
+    {
+        "recommended_model": text("The simplest model that is not shown to be worse."),
+        "leading_model": text("The fitted model with the highest mean ROC-AUC."),
+        "beats_chance": flag("Whether the recommended model is shown to beat chance."),
+        "as_published": flag("Whether the study keeps known faults, to replicate a paper."),
+        "headline": text("The verdict in one sentence."),
+        "verdict": text("The whole verdict in plain text, one paragraph a line."),
+    },
+    needs=(
+        "models",
+        "findings",
+        "metrics",
+        "comparisons",
+        "ranking",
+        "winner_correction",
+        "sample_size",
+        "site_metrics",
+        "external_metrics",
+    ),
+)
+def verdicts(evidence: Evidence) -> Rows:
+    writer = _Writer(evidence)
+    headline = writer.headline()
+    paragraphs = [
+        writer.faults(),
+        headline,
+        writer.discrimination(),
+        writer.comparators(),
+        writer.calibration(),
+        writer.external(),
+        writer.data(),
+    ]
+    yield {
+        "recommended_model": writer.choice.model,
+        "leading_model": writer.leader.model,
+        "beats_chance": writer.beats_chance,
+        "as_published": evidence.study.replication.as_published,
+        "headline": " ".join(headline.split()),
+        "verdict": "\n".join(" ".join(each.split()) for each in paragraphs if each),
+    }
+
+
+class _Writer:
+    def __init__(self, evidence: Evidence) -> None:
+        self.study, self.tables = evidence.study, evidence.tables
+        ranking = self.tables["ranking"]
+        self.existing = list(ranking[ranking["comparator"]].itertuples())
+        self.fitted = list(ranking[~ranking["comparator"]].itertuples())
+        self.leader = self.fitted[0]
+        self.choice = next(model for model in self.fitted if model.recommended)
+        self.tied = [model for model in self.fitted if model.standing != "different"]
+        self.beats_chance = bool(self.choice.p_chance < ALPHA)
+        self.margin = f"{self.study.evaluation.margin:g}"
+
+    def metric(self, model: Any, name: str) -> pd.Series:
+        metrics = self.tables["metrics"]
+        return metrics[(metrics["model"] == model.model) & (metrics["metric"] == name)].iloc[0]
+
+    def stated(self, model: Any, name: str, digits: int = 3, prefix: str = "") -> str:
+        return with_interval(
+            *self.metric(model, name)[["mean", "ci_low", "ci_high"]], digits, prefix
+        )
+
+    def faults(self) -> str:
+        notice = as_published_notice(self.study)
+        if not notice:
+            return ""
+        if self.study.replication.paper == "tuned_ensembles":
+            return (
+                f"{notice} The same patients are in the training and the test set, and the "
+                "label is inverted in part of the data, so the scores below measure memory."
+            )
+        if "inverted_label" in set(self.tables["findings"]["kind"]):
+            return (
+                f"{notice} The file’s label is inverted: the event below is health, so "
+                "sensitivity, PPV, F1 and PR-AUC describe the detection of health, not disease."
+            )
+        return notice
+
+    def headline(self) -> str:
+        label = self.choice.label
+        if pd.isna(self.choice.p_chance):
+            return "No model can be judged: too few held-out patients have each outcome."
+        if not self.beats_chance:
+            return "No model is shown to predict better than chance, so none should be used."
+        if self.study.replication.as_published:
+            return f"On the data as published, {self.leader.label} has the highest ROC-AUC."
+        if unbeaten := [each.label for each in self.existing if not self._choice_beats(each)]:
+            return (
+                f"{label} is the model to prefer among those fitted, but it is not shown to "
+                f"improve on the existing {listed(unbeaten)}."
+            )
+        if len(self.fitted) == 1:
+            return f"{label}, the only model fitted, predicts better than chance."
+        if len(self.tied) == 1:
+            return f"Prefer {label}: it discriminates better than every other model."
+        if self.choice is self.leader:
+            return f"Prefer {label}: it has the highest ROC-AUC, and no simpler model rivals it."
+        return f"Prefer {label}: no more complex model is shown to be usefully better."
+
+    def discrimination(self) -> str:
+        if pd.isna(self.leader.roc_auc):
+            return ""
+        score = self.stated(self.leader, "roc_auc", prefix="95% interval ")
+        if len(self.fitted) == 1:
+            return f"{self.leader.label} has a ROC-AUC of {score}."
+        sentences = [f"{self.leader.label} has the highest ROC-AUC, {score}."]
+        optimism = self.tables["winner_correction"]["optimism"].iloc[0]
+        if optimism >= 0.0005:
+            sentences.append(
+                f"About {decimal(optimism)} of that comes from being the best of "
+                f"{len(self.fitted)}."
+            )
+        if self.beats_chance:
+            sentences += [self._rivals(), self._simplest()]
+        return " ".join(sentences)
+
+    def _rivals(self) -> str:
+        groups = (
+            (("inconclusive", "equivalent"), "cannot be told apart from it"),
+            (("negligible",), f"{{}} behind, but by less than the margin of {self.margin}"),
+            (("different",), "{} worse"),
+        )
+        sentences = []
+        for standings, claim in groups:
+            labels = [model.label for model in self.fitted if model.standing in standings]
+            if not labels:
+                continue
+            subject = listed(labels)
+            if len(labels) > _MAX_NAMED:
+                others = len(self.fitted) - 1
+                subject = "All" if len(labels) == others else f"{len(labels)} of the"
+                subject = f"{subject} {others} other models"
+            sentences.append(f"{subject} {claim.format('is' if len(labels) == 1 else 'are')}.")
+        return " ".join(sentences)
+
+    def _simplest(self) -> str:
+        choice = self.choice
+        if len(self.tied) == 1:
+            return ""
+        if choice is self.leader:
+            unsure = sum(model.standing == "inconclusive" for model in self.tied)
+            doubt = (
+                f" For {counted(unsure, 'model')} there are too few {self._units} to say whether "
+                f"the gap is under {self.margin}."
+            )
+            return f"{choice.label} is also the simplest of those not shown to be worse." + (
+                doubt if unsure else ""
+            )
+        opening = (
+            f"Of those not shown to be usefully worse, {choice.label} is the simplest, at "
+            f"{self.stated(choice, 'roc_auc')}"
+        )
+        if choice.standing != "inconclusive":
+            return f"{opening}; it is equivalent to the leader within a margin of {self.margin}."
+        return (
+            f"{opening}. There are too few {self._units} to call it equivalent within "
+            f"{self.margin}: it may trail the leader by up to {decimal(-choice.ci_low)}."
+        )
+
+    @property
+    def _units(self) -> str:
+        by_site = self.study.validation.scheme == "leave_one_site_out"
+        return "sites or patients" if by_site else "patients"
+
+    def _test_against(self, existing: Any) -> pd.Series:
+        tests, pair = self.tables["comparisons"], [self.choice.model, existing.model]
+        deciding = tests[tests["decides"] & (tests["metric"] == "roc_auc")]
+        return deciding[deciding["model_a"].isin(pair) & deciding["model_b"].isin(pair)].iloc[0]
+
+    def _choice_beats(self, existing: Any) -> bool:
+        test = self._test_against(existing)
+        return test["conclusion"] == "different" and test["model_a"] == self.choice.model
+
+    def comparators(self) -> str:
+        sentences = []
+        for existing in self.existing:
+            conclusion = self._test_against(existing)["conclusion"]
+            if conclusion == "different":
+                relation = "is worse than" if self._choice_beats(existing) else "is better than"
+            elif conclusion == "inconclusive":
+                relation = "cannot be told apart from"
+            else:
+                relation = f"is within {self.margin} of"
+            sentences.append(
+                f"The existing {existing.label}, at {self.stated(existing, 'roc_auc')}, "
+                f"{relation} {self.choice.label}."
+            )
+        return " ".join(sentences)
+
+    def calibration(self) -> str:
+        if not self.beats_chance:
+            return ""
+        slope = self.metric(self.choice, "calibration_slope")
+        ratio = self.metric(self.choice, "observed_expected")
+        checks = (
+            (ratio, GOOD_RATIO, "too high on average", "too low on average"),
+            (slope, GOOD_SLOPE, "too extreme", "too close to the average"),
+        )
+        faults = []
+        for row, (low, high), below, above in checks:
+            if row["mean"] < low and row["ci_high"] < 1:
+                faults.append(below)
+            elif row["mean"] > high and row["ci_low"] > 1:
+                faults.append(above)
+        if faults:
+            judgement = f"are {listed(faults)}, and need recalibration"
+        elif all(
+            low <= row["ci_low"] and row["ci_high"] <= high for row, (low, high), *_ in checks
+        ):
+            judgement = "are well calibrated"
+        else:
+            judgement = "show no clear miscalibration, though the data cannot rule it out"
+        slope_text = f"slope {self.stated(self.choice, 'calibration_slope', 2)}"
+        if pd.isna(slope["mean"]):
+            slope_text = "no slope can be fitted, as the risks separate the outcomes"
+        return (
+            f"The risks from {self.choice.label} {judgement}: observed/expected events "
+            f"{self.stated(self.choice, 'observed_expected', 2)}, {slope_text}; 1 is ideal. "
+            f"{self._sites()}"
+        )
+
+    def _of_choice(self, table: str, metric: str) -> pd.DataFrame:
+        rows = self.tables[table]
+        return rows[(rows["model"] == self.choice.model) & (rows["metric"] == metric)]
+
+    def _sites(self) -> str:
+        auc = self._of_choice("site_metrics", "roc_auc")["value"]
+        ratio = self._of_choice("site_metrics", "observed_expected")
+        if auc.empty:
+            return ""
+        off = ((ratio["ci_low"] > GOOD_RATIO[1]) | (ratio["ci_high"] < GOOD_RATIO[0])).sum()
+        warning = f", so it needs recalibration at {counted(off, 'site')}" if off else ""
+        return (
+            f"Across the {len(auc)} sites its ROC-AUC runs from {span(auc.min(), auc.max(), 2)} "
+            f"and observed/expected from {span(ratio['value'].min(), ratio['value'].max(), 2)}"
+            f"{warning}."
+        )
+
+    def external(self) -> str:
+        return " ".join(
+            f"On the external file {auc.file} ({counted(auc.patients, 'patient')}), "
+            f"{self.choice.label} has a ROC-AUC of "
+            f"{with_interval(auc.value, auc.ci_low, auc.ci_high)} and observed/expected "
+            f"{with_interval(ratio.value, ratio.ci_low, ratio.ci_high, 2)}."
+            for auc, ratio in zip(
+                self._of_choice("external_metrics", "roc_auc").itertuples(),
+                self._of_choice("external_metrics", "observed_expected").itertuples(),
+                strict=True,
+            )
+        )
+
+    def data(self) -> str:
+        findings = self.tables["findings"]
+        kinds = findings.loc[findings["severity"] != "info", "kind"].unique()
+        notes = int((findings["severity"] == "info").sum())
+        found = listed(kind.replace("_", " ") for kind in kinds) if len(kinds) else "no fault"
+        sentences = [
+            f"The data audit found {found}"
+            + (f", and made {counted(notes, 'note')}." if notes else ".")
+        ]
+        sizes = self.tables["sample_size"]
+        sizes = sizes[sizes["basis"] == sizes["basis"].iloc[0]]
+        if (needed := sizes["required"].max()) > (patients := sizes["patients"].iloc[0]):
+            sentences.append(
+                f"The cohort’s {patients:,} patients are fewer than the {needed:,} that Riley’s "
+                "criteria ask for."
+            )
+        models = self.tables["models"]
+        waiting = models[~models["complete"].astype(bool) & (models["learner"] != "comparator")]
+        if len(waiting):
+            sentences.append(f"Not yet fitted, and so left out: {listed(waiting['label'])}.")
+        return " ".join(sentences)

@@ -1,0 +1,50 @@
+"""Numbers and lists as the verdict and the report write them."""
+
+from collections.abc import Iterable
+
+import pandas as pd
+
+from heart_assets.study import Study
+
+MISSING = "–"
+DISCLAIMER = "This is research software, not a medical device. Do not use it to treat patients."
+
+
+def as_published_notice(study: Study) -> str | None:
+    """What every output of a study that keeps known faults must say."""
+    if not study.replication.as_published:
+        return None
+    return "Replication as published: known faults in the data are kept. Not valid for patients."
+
+
+def decimal(value: float, digits: int = 3) -> str:
+    if pd.isna(value):
+        return MISSING
+    return f"{value:z,.{digits}f}".replace("-", "−")
+
+
+def percent(share: float, digits: int = 0) -> str:
+    return MISSING if pd.isna(share) else f"{decimal(100 * share, digits)}%"
+
+
+def span(low: float, high: float, digits: int = 3) -> str:
+    return MISSING if pd.isna(low) else f"{decimal(low, digits)} to {decimal(high, digits)}"
+
+
+def with_interval(value: float, low: float, high: float, digits: int = 3, prefix: str = "") -> str:
+    if pd.isna(value) or pd.isna(low):
+        return decimal(value, digits)
+    return f"{decimal(value, digits)} ({prefix}{span(low, high, digits)})"
+
+
+def p_value(value: float) -> str:
+    return "<0.001" if value < 0.001 else decimal(value)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(items: Iterable[str], joint: str = "and") -> str:
+    *first, last = items
+    return f"{', '.join(first)} {joint} {last}" if first else last

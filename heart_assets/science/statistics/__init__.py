@@ -1,0 +1,1 @@
+"""Statistical methods on arrays. They know nothing of studies or tables."""

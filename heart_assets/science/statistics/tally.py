@@ -1,0 +1,127 @@
+"""Outcomes counted at each distinct risk: all that any metric needs to know of a sample.
+
+A column of counts is one version of the sample, so the same code scores a fold (one column) and
+its bootstrap resamples (many).
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+MAX_EXACT_RISKS = 512
+
+
+def ratio(numerator: np.ndarray, denominator: np.ndarray) -> np.ndarray:
+    """NaN where the denominator is zero."""
+    return numerator / np.where(denominator == 0, np.nan, denominator)
+
+
+@dataclass(frozen=True)
+class Tally:
+    risk: np.ndarray  # distinct and ascending
+    events: np.ndarray  # (risks, versions)
+    others: np.ndarray  # the same, for rows without the event
+    rows: np.ndarray  # at each risk in the sample itself
+    threshold: float
+
+    @classmethod
+    def of(cls, outcome: np.ndarray, risk: np.ndarray, threshold: float = 0.5) -> "Tally":
+        distinct, rows = np.unique(risk, return_counts=True)
+        event_risk, event_rows = np.unique(risk[outcome == 1], return_counts=True)
+        events = np.zeros(len(distinct))
+        events[np.searchsorted(distinct, event_risk)] = event_rows
+        return cls(distinct, events[:, None], (rows - events)[:, None], rows, threshold)
+
+    @cached_property
+    def counts(self) -> np.ndarray:
+        return self.events + self.others
+
+    @cached_property
+    def all_events(self) -> np.ndarray:
+        return self.events.sum(axis=0)
+
+    @cached_property
+    def all_others(self) -> np.ndarray:
+        return self.others.sum(axis=0)
+
+    @property
+    def size(self) -> np.ndarray:
+        return self.all_events + self.all_others
+
+    @cached_property
+    def confusion(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        """True positives, false positives, false negatives and true negatives."""
+        first_call = np.searchsorted(self.risk, self.threshold)
+        tp, fp = self.events[first_call:].sum(axis=0), self.others[first_call:].sum(axis=0)
+        return tp, fp, self.all_events - tp, self.all_others - fp
+
+    @cached_property
+    def called(self) -> tuple[np.ndarray, np.ndarray]:
+        """True and false positives with each risk in turn as the threshold."""
+        return self.events[::-1].cumsum(axis=0)[::-1], self.others[::-1].cumsum(axis=0)[::-1]
+
+    @cached_property
+    def bin_starts(self) -> np.ndarray:
+        """Bins that are narrow in both rank and risk, and never span the threshold."""
+        if len(self.risk) <= MAX_EXACT_RISKS:
+            return np.arange(len(self.risk))
+        by_rank = (self.rows.cumsum() - self.rows) * 256 // self.rows.sum()
+        key = by_rank + np.floor(self.risk * 200) + (self.risk >= self.threshold)
+        return np.flatnonzero(np.diff(key, prepend=-np.inf))
+
+    def binned(self) -> "Tally":
+        """A tally of bounded length, for work whose cost would otherwise outgrow the cohort."""
+        if len(self.bin_starts) == len(self.risk):
+            return self
+        total_risk, events, others, rows = (
+            np.add.reduceat(values, self.bin_starts)
+            for values in (self.risk * self.rows, self.events, self.others, self.rows)
+        )
+        # Rounding must not take a bin's mean below its first risk, which may be the threshold.
+        risk = np.maximum(total_risk / rows, self.risk[self.bin_starts])
+        return Tally(risk, events, others, rows, self.threshold)
+
+
+@dataclass(frozen=True)
+class Scored:
+    """Rows that several models have each given one risk."""
+
+    outcome: np.ndarray
+    risks: np.ndarray  # (models, rows)
+    patient: np.ndarray  # codes from 0, with none skipped
+    threshold: float = 0.5
+
+    @classmethod
+    def of(
+        cls,
+        outcome: np.ndarray,
+        risks: np.ndarray,
+        patient: np.ndarray | None = None,
+        threshold: float = 0.5,
+    ) -> "Scored":
+        if patient is None:
+            return cls(outcome, risks, np.arange(len(outcome)), threshold)
+        return cls(outcome, risks, np.unique(patient, return_inverse=True)[1], threshold)
+
+    def take(self, rows: np.ndarray) -> "Scored":
+        return Scored.of(
+            self.outcome[rows], self.risks[:, rows], self.patient[rows], self.threshold
+        )
+
+    @cached_property
+    def tallies(self) -> list[Tally]:
+        return [Tally.of(self.outcome, risk, self.threshold) for risk in self.risks]
+
+    @cached_property
+    def patients(self) -> int:
+        return int(self.patient.max()) + 1
+
+    @cached_property
+    def patients_by_outcome(self) -> tuple[int, int]:
+        """Patients with a row without the event, and patients with a row with it."""
+        without, with_event = (
+            int(np.count_nonzero(np.bincount(self.patient[self.outcome == value])))
+            for value in (0, 1)
+        )
+        return without, with_event

@@ -1,0 +1,119 @@
+"""Small studies with made-up risks, so that results can be tested without fitting anything."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+from heart_assets.reporting.figures.registry import FIGURES, render_figure
+from heart_assets.reporting.report import write_report
+from heart_assets.science.cohort import Cohort, Sample
+from heart_assets.science.evaluation.registry import RESULTS, Evidence
+from heart_assets.science.resampling import outer_folds
+from heart_assets.study import parse_study
+from heart_assets.tables import RECORDED
+
+RESULT_BY_NAME = {result.table.name: result for result in RESULTS}
+
+
+class LazyTables(dict):
+    """Computes a result when it is first read."""
+
+    def __missing__(self, name):
+        result = RESULT_BY_NAME[name]
+        if result.applies(self.evidence.study):
+            self[name] = result.compute(self.evidence)
+        else:
+            self[name] = pd.DataFrame(columns=list(result.table.columns))
+        return self[name]
+
+
+def make_study(data="", validation="", evaluation="", more=""):
+    text = (
+        f'[data]\nfiles = ["cohort.csv"]\noutcome = "died"\n{data}\n'
+        f"[validation]\n{validation}\n[evaluation]\nbootstrap = 200\n{evaluation}\n{more}"
+    )
+    return parse_study(text, Path("trial.toml"))
+
+
+def make_cohort(rows=300, seed=0, sites=0):
+    """A cohort, and each row's true log odds."""
+    random = np.random.default_rng(seed)
+    predictors = pd.DataFrame(
+        {
+            "age": random.normal(55, 9, rows).round(),
+            "marker": random.normal(size=rows),
+            "sex": pd.array(random.choice(["female", "male"], rows), dtype="str"),
+        }
+    )
+    log_odds = ((predictors["age"] - 57) / 9 + 1.3 * predictors["marker"]).to_numpy()
+    outcome = (random.random(rows) < expit(log_odds)).astype(int)
+    predictors.loc[::17, "marker"] = np.nan
+    site = np.array([f"site {row % sites}" for row in range(rows)]) if sites else None
+    sample = Sample(predictors, ("sex",), outcome)
+    return Cohort(sample, site, subgroups=predictors[["sex", "age"]]), log_odds
+
+
+def noisy_risks(log_odds, noise, seed=1):
+    """One model for each level of noise, from the simplest."""
+    random = np.random.default_rng(seed)
+    return {
+        name: expit(log_odds + level * random.normal(size=len(log_odds)))
+        for name, level in noise.items()
+    }
+
+
+def tables_for(study, cohort, risks, comparators=(), folds=None, **recorded):
+    """`risks` has one for each row, or one for each repeat and row. Earlier models are simpler."""
+    folds = folds or outer_folds(cohort, study)
+    rows = np.concatenate([fold.test for fold in folds]).astype(np.int32)
+    repeat, fold = (
+        np.concatenate([np.full(len(each.test), getattr(each, key), np.int32) for each in folds])
+        for key in ("repeat", "fold")
+    )
+    shape = (repeat.max() + 1, len(cohort.sample))
+    shared = {"repeat": repeat, "fold": fold, "row_id": rows}
+    shared["outcome"] = cohort.sample.outcome[rows].astype(np.int32)
+    tables = LazyTables(
+        {table.name: pd.DataFrame(columns=list(table.columns)) for table in RECORDED}
+    )
+    tables["predictions"] = pd.DataFrame(
+        {
+            "model": pd.Categorical(list(risks)).repeat(len(rows)),
+            **{name: np.tile(values, len(risks)) for name, values in shared.items()},
+            "risk": np.concatenate(
+                [np.broadcast_to(risk, shape)[repeat, rows] for risk in risks.values()]
+            ),
+        },
+        copy=False,
+    )
+    tables["models"] = pd.DataFrame(
+        {
+            "model": name,
+            "label": name,
+            "learner": "comparator" if name in comparators else name,
+            "complexity": place,
+            "tuning": None if name in comparators else "grid",
+            "candidates": 2,
+            "grid": json.dumps([{"C": [0.1, 1]}]),
+            "complete": True,
+            "note": None,
+        }
+        for place, name in enumerate(risks)
+    )
+    tables.update(recorded)
+    tables.evidence = Evidence(study, cohort, tables)
+    return tables
+
+
+def publish(directory, tables):
+    study = tables.evidence.study
+    drawn = {
+        spec.name: render_figure(spec.name, study, {name: tables[name] for name in spec.needs})
+        for spec in FIGURES
+        if spec.applies(study)
+    }
+    write_report(directory, study, tables, {name: each for name, each in drawn.items() if each})
+    return directory / "index.html"
