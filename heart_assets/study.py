@@ -99,6 +99,7 @@ class Models(Section):
     class_weights: Literal["none", "balanced"] = "none"
     # min_max takes every column as a number, with no one-hot coding.
     scaling: Literal["standard", "min_max"] = "standard"
+    final_models: bool = True
 
     @property
     def entries(self) -> dict[str, ModelEntry]:
@@ -130,7 +131,9 @@ class StudyFile(Section):
     replication: Replication = Replication()
 
     @model_validator(mode="after")
-    def _sites_are_named(self) -> Self:
+    def _sections_agree(self) -> Self:
+        if self.data.external and not self.models.final_models:
+            raise ValueError("models.final_models: external files are scored by the final models")
         if self.validation.scheme == "leave_one_site_out" and not self.data.site:
             raise ValueError("data.site: leave_one_site_out needs the column that holds the site")
         return self

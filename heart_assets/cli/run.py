@@ -40,11 +40,11 @@ def execute(arguments: argparse.Namespace) -> int:
 
 def _is_up_to_date(home: Home, path: Path, models: list[str] | None) -> bool:
     record = published_studies(home).get(path.stem)
-    if not record or record["path"] != str(path) or stale_reasons(home, path, record):
+    if not record or path not in study_files(home).values() or stale_reasons(home, path, record):
         return False
     if models is None:
         return not record["unfitted"]
-    return bool(models) and set(models) <= record["final_models"].keys()
+    return bool(models) and set(models) <= set(record["fitted"])
 
 
 def _run(home: Home, path: Path, models: list[str] | None, arguments: argparse.Namespace) -> None:

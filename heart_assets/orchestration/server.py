@@ -26,7 +26,9 @@ from heart_assets.workflow.catalog import study_files
 
 HOST = "127.0.0.1"
 LOCATION = "heart_assets.definitions"
-RELOAD = f'mutation {{ reloadRepositoryLocation(repositoryLocationName: "{LOCATION}") {{ __typename }} }}'
+RELOAD = f"""mutation {{
+  reloadRepositoryLocation(repositoryLocationName: "{LOCATION}") {{ __typename }}
+}}"""
 
 
 def serve(home: Home, port: int, say: Callable[[str], object]) -> None:

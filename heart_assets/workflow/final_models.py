@@ -12,6 +12,8 @@ def load_final_model(home: Home, study: str, model: str | None = None) -> Fitted
     record = published_studies(home).get(study)
     if record is None:
         raise StudyError(f"{study!r} has no results in {home.root}. First: heart run {study}")
+    if not record["final_models"]:
+        raise StudyError(f"{study} keeps no final models: its file sets models.final_models off.")
     name = model or record["recommended_model"]
     rebuild = f"heart run {study} --models {name}"
     if name in record["unfitted"]:

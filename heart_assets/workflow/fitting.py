@@ -89,20 +89,20 @@ class ModelTasks:
 
     @cached_property
     def _parts(self) -> list[SearchPart]:
-        return search_parts(self.plan, len(self.sample))
+        return search_parts(self.plan, *self._shape)
 
     def _searches(self, train: np.ndarray) -> tuple[Task, ...]:
-        rows = digest(_hash_arrays(train))
+        rows = _hash_arrays(train)
         seconds = search_seconds(self.plan, len(train), self._shape[1])
         return tuple(
             Task(
-                f"{self.folder}/search-{rows}-{index}",
+                f"{self.folder}/search-{digest(rows, part.candidates, part.folds)}",
                 seconds / len(self._parts),
                 self._code,
                 tasks.search,
                 partial(self._search_arguments, part, train),
             )
-            for index, part in enumerate(self._parts)
+            for part in self._parts
         )
 
     def _search_arguments(self, part: SearchPart, train: np.ndarray) -> tuple[Any, ...]:

@@ -104,6 +104,7 @@ def _record(run: StudyRun) -> Record:
         "outputs": outputs,
         "store": store_folders(run),
         "folds": len(run.data.folds),
+        "fitted": list(run.fits.complete),
         "unfitted": models.loc[~models["complete"].astype(bool), "model"].tolist(),
         "final_models": final_models,
         "as_published": run.study.replication.as_published,

@@ -59,20 +59,22 @@ class StudyFits:
 
     def announce(self, names: Collection[str], folds: Collection[str] | None, rest: bool) -> None:
         """Checks the plans and tells the time ahead; `rest` is for what follows the folds."""
+        for name in names:
+            try:
+                check_plan(self.models[name].plan)
+            except StudyError as error:
+                raise StudyError(f"{self.study.locate('models', name)}: {error}") from None
         stages = {name: list(self._fold_tasks(name, folds).values()) for name in names}
         if rest:
             ending = {name: self.models[name] for name in names} | self.complete
             stages[SENSITIVITY] = [task for *_, task in self._sensitivity_tasks(ending.values())]
-            stages[FINAL] = [self._final_task(model) for model in ending.values()]
+            stages[FINAL] = list(self._final_tasks(ending).values())
         seen: set[str] = set()
         seconds = {}
         for stage, wanted in stages.items():
             todo = [task for task in self.fitter.outstanding(wanted) if task.key not in seen]
             seen.update(task.key for task in todo)
             seconds[stage] = sum(task.seconds for task in todo)
-        for name in names:
-            if name in self.study.models.entries and seconds[name]:
-                check_plan(self.models[name].plan)
         self.fitter.progress.expect(seconds, self.session.workers.size if seen else 1)
 
     def fit(self, name: str, folds: Collection[str] | None) -> dict[str, dict[str, Any]]:
@@ -174,22 +176,22 @@ class StudyFits:
 
     @cached_property
     def _finals(self) -> dict[str, Task]:
-        finals = {name: self._final_task(model) for name, model in self.complete.items()}
+        finals = self._final_tasks(self.complete)
         self.fitter.run(FINAL, finals.values())
         return finals
 
     def _saved(self, final: Task) -> bytes:
         return self.store.require(final.key)["model"].tobytes()
 
-    def _final_task(self, model: ModelTasks) -> Task:
-        return model.final(
-            {
-                "study": self.study.name,
-                "model": model.plan.name,
-                "as_published": self.study.replication.as_published,
-                "coded_gaps": self.data.cohort.coded_gaps,
-            }
-        )
+    def _final_tasks(self, models: dict[str, ModelTasks]) -> dict[str, Task]:
+        if not self.study.models.final_models:
+            return {}
+        metadata = {
+            "study": self.study.name,
+            "as_published": self.study.replication.as_published,
+            "coded_gaps": self.data.cohort.coded_gaps,
+        }
+        return {name: model.final(metadata | {"model": name}) for name, model in models.items()}
 
     @cached_property
     def _all_fold_tasks(self) -> dict[str, dict[str, Task]]:

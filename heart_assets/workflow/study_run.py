@@ -158,7 +158,8 @@ class StudyRun(Mapping[str, pd.DataFrame]):
             # A damaged warehouse is replaced when this run publishes, and must not stop it.
             with suppress(HeartError), read_warehouse(self.session.home) as warehouse:
                 yield warehouse.execute(
-                    "select * exclude (study) from run_history where study = ? order by finished_at",
+                    "select * exclude (study) from run_history where study = ? "
+                    "order by finished_at",
                     [self.study.name],
                 ).df()
         metrics = self["metrics"]

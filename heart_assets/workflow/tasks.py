@@ -1,4 +1,4 @@
-"""What a worker runs. Each task takes rows and returns arrays, so a cluster needs no shared disk."""
+"""What a worker runs. Rows go in and arrays come out, so a cluster needs no shared disk."""
 
 from collections.abc import Callable
 from functools import cache
@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from heart_assets.errors import FitError
-from heart_assets.home import PACKAGE
 from heart_assets.science.cohort import Sample
 from heart_assets.science.fitting.importance import permutation_importance
 from heart_assets.science.fitting.model import fit_model
@@ -27,8 +26,7 @@ CURVE_PREFIX = "curve_"
 def code_digest(plan: ModelPlan) -> str:
     """Changes with the code and libraries that decide the plan's results, and with nothing else."""
     files, libraries = dependencies(plan)
-    shared = (Path(__file__), PACKAGE / "science" / "resampling.py")
-    return _digest_as_loaded((*shared, *files), tuple(libraries))
+    return _digest_as_loaded((Path(__file__), *files), tuple(libraries))
 
 
 @cache
