@@ -21,7 +21,6 @@ def execute(arguments: argparse.Namespace) -> int:
                 shutil.rmtree(path)
             else:
                 path.unlink()
-    print(
-        f"{'Would delete' if arguments.dry_run else 'Deleted'} {count:,} files, {size / 1e6:,.1f} MB."
-    )
+    verb = "Would delete" if arguments.dry_run else "Deleted"
+    print(f"{verb} {count:,} files, {size / 1e6:,.1f} MB.")
     return 0

@@ -56,6 +56,14 @@ def build_parser() -> argparse.ArgumentParser:
     init.add_argument(
         "--positive", nargs="+", action="extend", metavar="VALUE", help="what marks the event"
     )
+    for flag, metavar, meaning in (
+        ("--exclude", "COL", "columns that are not predictors"),
+        ("--categorical", "COL", "columns whose values are categories"),
+        ("--missing", "WORD", "more marks for a missing value"),
+    ):
+        init.add_argument(
+            flag, nargs="+", action="extend", default=[], metavar=metavar, help=meaning
+        )
     init.add_argument("--id", metavar="COL", help="the patient's identifier")
     init.add_argument("--site", metavar="COL", help="the hospital or centre")
     init.add_argument("--name", metavar="NAME", help="the study's name (the first file's)")

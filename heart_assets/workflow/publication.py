@@ -109,6 +109,7 @@ def _record(run: StudyRun) -> Record:
         "final_models": final_models,
         "as_published": run.study.replication.as_published,
         "recommended_model": verdict["recommended_model"],
+        "beats_chance": bool(verdict["beats_chance"]),
         "verdict": verdict["verdict"],
         "leaderboard": json.loads(leaderboard.to_json(orient="records")),
     }
