@@ -45,6 +45,14 @@ _DECLARED: dict[str, tuple[Role, str]] = {
 }
 
 
+class StrayError(InputError):
+    """`problem` is the message without its advice about a study file."""
+
+    def __init__(self, problem: str, advice: str = "") -> None:
+        super().__init__(f"{problem} {advice}".strip())
+        self.problem = problem
+
+
 @dataclass(frozen=True)
 class Stray:
     """The cells of a number column that hold something else."""
@@ -103,7 +111,7 @@ def clean(source: SourceTable, study: Study) -> CleanTable:
     keep = [named_column(source, study, "keep", name) for name in study.data.keep]
     source, roles, strays = assign_roles(source, declared, keep)
     if strays:
-        raise InputError(_stray_advice(strays[0], source, study))
+        raise StrayError(strays[0].explain(source), _stray_advice(strays[0], study))
     _check_roles(source, roles, study)
     return CleanTable(
         source, roles, outcome[known].astype(np.int64), labelling, len(outcome) - len(known), gaps
@@ -203,11 +211,11 @@ def _require_outcome_in_every_file(source: SourceTable, name: str) -> None:
             )
 
 
-def _stray_advice(stray: Stray, source: SourceTable, study: Study) -> str:
+def _stray_advice(stray: Stray, study: Study) -> str:
     data, name = study.data, stray.column
     missing = data.missing | {name: [*data.missing.get(name, []), *stray.words[:5]]}
     return (
-        f"{stray.explain(source)} Correct it, or leave it empty. Or write one of these under "
+        "Correct it, or leave it empty. Or write one of these under "
         f"[data] in {study.locate('data', 'missing')}: `{setting('missing', missing)}`, "
         f"`{setting('categorical', [*data.categorical, name])}`, "
         f"`{setting('exclude', [*data.exclude, name])}`."

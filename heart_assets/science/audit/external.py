@@ -64,7 +64,7 @@ def external_cohort(
     source = source if published else without_gaps(source, gaps)
     identity = identify(source, roles, outcome, None if known is None else known.patient)
     findings += identity_findings(source, identity, outcome)
-    overlap = _training_patients(source, predictors, cleaned, training, known)
+    overlap = _training_patients(source, outcome, predictors, cleaned, training, known)
     overlap = np.isin(identity.patient, identity.patient[overlap])
     if known is not None and not overlap.all():
         # `positive` would turn the training label too, so only the file can be put right.
@@ -127,13 +127,15 @@ def _in_training_terms(
 
 def _training_patients(
     source: SourceTable,
+    outcome: np.ndarray,
     predictors: list[str],
     cleaned: CleanTable,
     training: TableAudit,
     known: Recognition | None,
 ) -> np.ndarray:
     trained = training.source.frame[~training.identity.is_copy].reset_index(drop=True)
-    codes = shared_patients(trained[predictors], source.frame[predictors])
+    outcomes = np.concatenate([cleaned.outcome[~training.identity.is_copy], outcome])
+    codes = shared_patients(trained[predictors], source.frame[predictors], outcomes)
     overlap = np.isin(codes[len(trained) :], codes[: len(trained)])
     if known is not None and training.known is not None:
         overlap |= (known.patient >= 0) & np.isin(known.patient, training.known.patient)

@@ -111,7 +111,7 @@ def missing_outcome(rows: int, name: str) -> list[Finding]:
 
 
 def _labelling(source: SourceTable, name: str) -> tuple[Labelling | None, list[Finding]]:
-    """No check needs to know which class is the event, so an unclear one is set against the rest."""
+    """Few checks need to know which class is the event: if unclear, the first faces the rest."""
     column = source.frame[name]
     try:
         return label_outcome(column, None), []
@@ -147,7 +147,9 @@ def _compare(files: list[FileAudit]) -> FilesAudit:
     )
     pairs = list(combinations(range(len(files)), 2))
     for a, b in pairs:
-        groupings.append(spread(shared_patients(files[a].content(), files[b].content()), a, b))
+        outcomes = np.concatenate([files[a].outcome, files[b].outcome])
+        shared = shared_patients(files[a].content(), files[b].content(), outcomes)
+        groupings.append(spread(shared, a, b))
     patient = join_groups(total, groupings)
     content = group_rows(
         stack.frame.apply(unify_levels)

@@ -43,14 +43,18 @@ def dataset_finding(source: SourceTable, known: Recognition, references: Referen
     own = ids.value_counts().sort_index()
     files = references.patient_sources.groupby("source")["patient_id"]
     counts = {SOURCES[name]: files.get_group(name).value_counts().sort_index() for name in SOURCES}
-    if copied := [name for name, theirs in counts.items() if theirs.equals(own)]:
+    copied = [name for name, theirs in counts.items() if theirs.equals(own)]
+    same = [name for name, theirs in counts.items() if theirs.index.equals(own.index)]
+    if copied and not known.altered:
         message += f" They are a copy of {copied[0]}."
-    elif same := [name for name, theirs in counts.items() if theirs.index.equals(own.index)]:
+    elif same:
         message += f" They are the patients of {same[0]}."
+    if known.altered:
+        message += f" A measurement was altered in {counted(known.altered, 'row')}."
     return Finding(
         "known_dataset",
         "info",
-        f"{source.name}: {message} They are no independent test of a model of those patients.",
+        f"{source.name}: {message} A model of those patients cannot be validated on it.",
         "Rows of one known patient count as one patient.",
         rows=rows,
         examples=example_rows(source, known.rows),

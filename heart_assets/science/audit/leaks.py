@@ -22,7 +22,7 @@ def roc_auc(score: np.ndarray, event: np.ndarray) -> tuple[float, float]:
         return 0.5, 1.0
     ranks = pd.Series(score).rank().to_numpy()
     auc = (ranks[event].mean() - (events + 1) / 2) / others
-    spread = ranks.std() / np.sqrt(events * others * (1 - 1 / len(event)))
+    spread = ranks.std() / np.sqrt(events * others * (len(event) - 1))
     distance = abs(auc - 0.5)
     return 0.5 + distance, float(2 * ndtr(-distance / spread)) if spread else 1.0
 
@@ -89,7 +89,7 @@ def gap_pattern_findings(
     pattern, rows = group_rows(gaps), np.flatnonzero(gaps.any(axis=1))
     targets = {} if event is None else {"the outcome": event}
     if site is not None:
-        for name in site.value_counts().index[:10]:
+        for name in site.value_counts().index[:10].tolist():
             targets[f"the site {name!r}"] = (site == name).to_numpy()
     told = {}
     for target, marked in targets.items():

@@ -15,6 +15,8 @@ from scipy.special import pdtrc
 
 CERTAIN_EXCESS = 20  # so at most one dropped pattern in 20 is a chance match, usually none
 LIKELY_EXCESS = 4
+RARE = 1e-4
+ORDERS = 5
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,7 @@ class Lookalikes:
     """Each array has an entry for every row."""
 
     pattern: np.ndarray  # equal for rows that agree in every column
+    rare: np.ndarray  # `certain`, and so unlikely that no other twin need vouch for it
     certain: np.ndarray  # its twins are the same patient
     likely: np.ndarray  # too many twins for chance, though this one could be; includes `certain`
 
@@ -33,8 +36,10 @@ def group_rows(frame: pd.DataFrame) -> np.ndarray:
     """For each row, the position of the first row that equals it."""
     first = np.arange(len(frame))
     active, group = first.copy(), np.zeros(len(frame), dtype=np.int64)
-    for _, column in frame.items():
-        group, shared = _refine(group, pd.factorize(column.iloc[active])[0])
+    # The finest columns first, since a row that stands alone needs no further look.
+    levels = frame.iloc[:: len(frame) // 1000 + 1].nunique().to_numpy()
+    for place in np.argsort(-levels, kind="stable"):
+        group, shared = _refine(group, pd.factorize(frame.iloc[:, place].iloc[active])[0])
         active, group = active[shared], group[shared]
         if not len(active):
             return first
@@ -58,28 +63,43 @@ def join_groups(rows: int, groupings: list[np.ndarray]) -> np.ndarray:
 
 def find_lookalikes(frame: pd.DataFrame, outcome: np.ndarray | None = None) -> Lookalikes:
     leaders, pattern, counts = np.unique(group_rows(frame), return_inverse=True, return_counts=True)
-    certain, likely = np.zeros((2, len(leaders)), dtype=bool)
     twinned = counts > 1
-    if twinned.any() and frame.shape[1]:
-        chance = _chance_twins(frame.iloc[leaders], counts)
-        rarity = np.floor(np.log10(np.maximum(chance, 1e-12)) * 2)
-        events = np.zeros(len(counts)) if outcome is None else np.bincount(pattern, outcome == 1)
-        split = (events > 0) & (events < counts)
-        for level in np.unique(rarity[twinned]):
-            alike = rarity == level
-            seen, expected = twinned[alike].sum(), -np.expm1(-chance[alike]).sum()
-            surprise = pdtrc(seen - 1, expected)
-            # Copies share their outcome. Chance matches often do not.
-            doubtful = level > -8 and split[alike].sum() >= max(3, seen / 4)
-            if seen >= CERTAIN_EXCESS * expected and surprise < 0.01:
-                likely |= alike
-                certain |= alike & ~doubtful
-            elif seen >= max(10, LIKELY_EXCESS * expected) and surprise < 1e-6:
-                likely |= alike
-        if (twinned & likely).sum() >= max(10, 0.1 * likely.sum()):
-            likely |= chance < 3  # where rare rows were copied wholesale, commoner ones were too
-        likely |= _is_stacked(counts)
-    return Lookalikes(pattern, (certain & twinned)[pattern], (likely & twinned)[pattern])
+    if not twinned.any() or not frame.shape[1]:
+        nobody = np.zeros(len(frame), dtype=bool)
+        return Lookalikes(pattern, nobody, nobody, nobody)
+    chance = _chance_twins(frame.iloc[leaders], counts)
+    certain, likely = _beyond_chance(chance, twinned)
+    rare = chance < RARE
+    if outcome is not None and _outcomes_differ(pattern, outcome, likely & twinned & ~rare):
+        certain, likely = certain & rare, likely & rare
+    if (twinned & likely).sum() >= max(10, 0.15 * likely.sum()):
+        likely |= chance < 3  # where rare rows were copied wholesale, commoner ones were too
+    likely |= _is_stacked(counts)
+    return Lookalikes(
+        pattern, *((verdict & twinned)[pattern] for verdict in (certain & rare, certain, likely))
+    )
+
+
+def _beyond_chance(chance: np.ndarray, twinned: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The patterns whose twins are certain, and likely, each judged with those of like rarity."""
+    rarity = np.unique(np.floor(np.log10(np.maximum(chance, 1e-12)) * 2), return_inverse=True)[1]
+    seen, expected = np.bincount(rarity, twinned), np.bincount(rarity, -np.expm1(-chance))
+    surprise = pdtrc(np.maximum(seen - 1, 0), expected)
+    likely = (seen >= np.maximum(10, LIKELY_EXCESS * expected)) & (surprise < 1e-6)
+    excess = (seen > 0) & (seen >= CERTAIN_EXCESS * expected)
+    # Among many chance matches, a few unlikely ones more probably show a flaw in the estimate.
+    coarse = seen[~excess & ~likely].sum() > seen[excess].sum()
+    certain = excess & (expected < 1e-4 * seen if coarse else surprise < 0.005)
+    return certain[rarity], (certain | likely)[rarity]
+
+
+def _outcomes_differ(pattern: np.ndarray, outcome: np.ndarray, judged: np.ndarray) -> bool:
+    """Copies share their outcome. Chance matches differ in it about as often as strangers."""
+    events, others = (np.bincount(pattern, outcome == value)[judged] for value in (1, 0))
+    size = np.maximum(events + others, 1)
+    rate = events.sum() / max(size.sum(), 1)
+    strangers = (1 - rate**size - (1 - rate) ** size).sum()
+    return bool(((events > 0) & (others > 0)).sum() >= max(2, 0.4 * strangers))
 
 
 def _is_stacked(counts: np.ndarray) -> bool:
@@ -95,25 +115,32 @@ def _refine(group: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray, np.ndarra
 
 
 def _chance_twins(patterns: pd.DataFrame, counts: np.ndarray) -> np.ndarray:
-    """The larger of two estimates, since columns that go together make twins commoner.
+    """The largest of several estimates, since columns that go together make twins commoner.
 
-    One takes the columns as independent. The other counts as evidence only the columns that are
-    left once the coarsest have set the pattern apart from all others, however those are related.
-    A gap is no evidence in either.
+    One takes the columns as independent. The others take them in some order, and count as
+    evidence only those that are left once the first have set the pattern apart from all others,
+    however the first are related. A gap is no evidence in any.
     """
-    rows = counts.sum()
-    independent, surplus = np.full(len(counts), rows - 1.0), np.ones(len(counts))
-    active, group = np.arange(len(counts)), np.zeros(len(counts), dtype=np.int64)
-    for codes in _informative_codes(patterns):
-        company = np.bincount(codes + 1, counts)[codes + 1] - 1
-        floor = np.mean(company > 0)
-        agreement = np.where(codes < 0, 1, np.maximum(company, floor) / (rows - 1))
-        independent *= agreement
-        agreement[active] = 1
-        surplus *= agreement
-        group, shared = _refine(group, codes[active])
-        active, group = active[shared], group[shared]
-    return np.maximum(independent, surplus)
+    rows, columns = counts.sum(), _informative_codes(patterns)
+    log_agreements = []
+    for codes in columns:
+        company = np.bincount(codes + 1, counts) - 1
+        floor = np.mean(company[codes + 1] > 0)
+        log_agreements.append(np.log(np.maximum(company, max(floor, 1e-3)) / (rows - 1)))
+        log_agreements[-1][0] = 0
+    whole = sum(logs[codes + 1] for logs, codes in zip(log_agreements, columns, strict=True))
+    estimate = np.log(rows - 1) + whole
+    places, random = np.arange(len(columns)), np.random.default_rng(0)
+    for order in (places, places[::-1], *(random.permutation(places) for _ in range(ORDERS - 2))):
+        left = np.array(whole)
+        active, group = np.arange(len(counts)), np.zeros(len(counts), dtype=np.int64)
+        for place in order:
+            codes = columns[place][active]
+            left[active] -= log_agreements[place][codes + 1]
+            group, shared = _refine(group, codes)
+            active, group = active[shared], group[shared]
+        estimate = np.maximum(estimate, left)
+    return np.exp(estimate)
 
 
 def _informative_codes(patterns: pd.DataFrame) -> list[np.ndarray]:

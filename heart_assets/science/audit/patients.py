@@ -20,6 +20,9 @@ from heart_assets.science.source import (
 )
 
 MAX_FILE_PAIRS = 45
+# The search for rows with one changed measurement takes a pass over the table for each.
+MAX_CHANGED = 30
+NEAR_COPY_CELLS = 20_000_000
 
 
 @dataclass(frozen=True)
@@ -52,8 +55,10 @@ def identify(
         # With coarse predictors, a date or a name that agrees too can settle it.
         whole = find_lookalikes(others, outcome)
         certain.append(whole.groups(whole.certain))
-        likely.append(whole.groups(whole.certain))
-    likely.append(_same_measurements(predictors, alike.pattern))
+    # The bundled files say who is who, also where two of their patients look much alike.
+    unknown = True if known_patient is None else known_patient < 0
+    for codes in _near_copies(predictors, alike.pattern):
+        likely.append(np.where(np.isin(codes, codes[(codes >= 0) & unknown]), codes, -1))
     likely += _across_files(source, predictors)
     same_record = [] if not (ids := with_role(roles, "id")) else [pd.factorize(frame[ids[0]])[0]]
     for name in [] if ids else filter(names_patient, with_role(roles, "identifier")):
@@ -74,7 +79,9 @@ def identify(
     return Identity(original, patient, by_chance)
 
 
-def shared_patients(first: pd.DataFrame, second: pd.DataFrame) -> np.ndarray:
+def shared_patients(
+    first: pd.DataFrame, second: pd.DataFrame, outcome: np.ndarray | None = None
+) -> np.ndarray:
     """Patient codes for the rows of both, stacked, whatever the second's names and categories."""
     spelling = {key(name): name for name in second}
     named = {name: spelling[key(name)] for name in first if key(name) in spelling}
@@ -86,12 +93,12 @@ def shared_patients(first: pd.DataFrame, second: pd.DataFrame) -> np.ndarray:
     groupings = []
     if len(named) == min(first.shape[1], second.shape[1]) or len(named) >= 5:
         both = stacked(named)
-        alike = find_lookalikes(both)
-        groupings += [alike.groups(alike.likely), _same_measurements(both, alike.pattern)]
-    if len(named) < first.shape[1] or all(name.startswith("column_") for name in named):
-        if aligned := align(second, first):
-            alike = find_lookalikes(stacked(aligned))
-            groupings.append(alike.groups(alike.certain))
+        alike = find_lookalikes(both, outcome)
+        groupings += [alike.groups(alike.likely), *_near_copies(both, alike.pattern)]
+    renamed = len(named) < first.shape[1] or all(name.startswith("column_") for name in named)
+    if renamed and (aligned := align(second, first)):
+        alike = find_lookalikes(stacked(aligned))
+        groupings.append(alike.groups(alike.certain))
     return join_groups(len(first) + len(second), groupings)
 
 
@@ -163,18 +170,27 @@ def _varies(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
     return (np.bincount(groups, values != some[groups]) > 0)[groups]
 
 
-def _same_measurements(predictors: pd.DataFrame, pattern: np.ndarray) -> np.ndarray:
-    """One patient under two codings of the categories."""
+def _near_copies(predictors: pd.DataFrame, pattern: np.ndarray) -> list[np.ndarray]:
+    """One patient under two codings of the categories, or with one measurement changed."""
     names = measurements(predictors)
-    if not MIN_ANCHORS <= len(names) < predictors.shape[1]:
-        return np.full(len(pattern), -1)
+    if len(names) < MIN_ANCHORS:
+        return []
     # Only rows that differ somewhere, or the exact copies would vouch for the rest.
     _, leaders, member = np.unique(pattern, return_index=True, return_inverse=True)
-    alike = find_lookalikes(predictors[names].iloc[leaders])
-    sizes = np.bincount(alike.pattern)[alike.pattern]
+    distinct, found = predictors.iloc[leaders], []
+    if len(names) < predictors.shape[1]:
+        alike = find_lookalikes(distinct[names])
+        found.append(alike.groups(alike.certain))
+    for name in names[: NEAR_COPY_CELLS // distinct.size][:MAX_CHANGED]:
+        alike = find_lookalikes(distinct.drop(columns=name))
+        found.append(alike.groups(alike.rare))
     # Many rows with the same numbers share a hospital or a district, not a body.
-    is_person = not alike.certain.any() or np.median(sizes[alike.certain]) <= 6
-    return alike.groups(alike.certain & is_person)[member]
+    sizes = [np.unique(codes[codes >= 0], return_counts=True)[1] for codes in found]
+    return [
+        codes[member]
+        for codes, size in zip(found, sizes, strict=True)
+        if len(size) and np.median(size) <= 8
+    ]
 
 
 def _across_files(source: SourceTable, predictors: pd.DataFrame) -> list[np.ndarray]:

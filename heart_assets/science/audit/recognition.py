@@ -33,6 +33,7 @@ class Recognition:
     patient: np.ndarray  # for each row, its position in `patients`, or -1
     columns: dict[str, str]  # a column of `patients` -> the table's column
     truth: pd.DataFrame  # the rows of `patients` for `rows`
+    altered: int  # rows with a measurement that differs from the original
 
     @property
     def rows(self) -> np.ndarray:
@@ -55,7 +56,7 @@ def recognise(frame: pd.DataFrame, references: References) -> Recognition | None
     if not _beats_chance(spread_sample(values, 20_000).drop_duplicates(), patients, enough):
         return None
     pairs = _compatible(values, patients)
-    sure = pairs[pairs["agree"] >= enough].drop_duplicates("row", keep=False)
+    sure = pairs[_is_close(pairs, enough)].drop_duplicates("row", keep=False)
     sure = spread_sample(sure, 20_000)
     own, theirs = frame.iloc[sure["row"]], patients.iloc[sure["patient"]]
     coded = _match_categories(own.drop(columns=list(anchors.values())), theirs)
@@ -68,12 +69,19 @@ def recognise(frame: pd.DataFrame, references: References) -> Recognition | None
         pairs["same"] += both & fits
         pairs["differ"] += both & ~fits
         pairs["lone_gaps"] += (code >= 0) != (meaning >= 0)
-    accepted = (pairs["agree"] >= enough) & (3 * pairs["differ"] <= len(coded))
+    accepted = _is_close(pairs, enough) & (3 * pairs["differ"] <= len(coded))
     if 2 * pairs["row"][accepted].nunique() > len(frame):
-        # Among known patients, a row with most measurements missing is known by its categories.
-        accepted |= (pairs["differ"] == 0) & (pairs["agree"] + pairs["same"] >= 4)
+        # Among known patients, the categories vouch for a row whose measurements are mostly
+        # missing, or were capped or imputed.
+        support = pairs["agree"] + pairs["same"] - 2.5 * pairs["changed"]
+        accepted |= (pairs["differ"] == 0) & (support >= 4)
     pairs = pairs[accepted]
-    score = 2 * pairs["agree"] + pairs["same"] - 3 * pairs["differ"] - pairs["lone_gaps"] / 4
+    score = (
+        2 * pairs["agree"]
+        + pairs["same"]
+        - 3 * (pairs["differ"] + pairs["changed"])
+        - pairs["lone_gaps"] / 4
+    )
     best = pairs[score == score.groupby(pairs["row"]).transform("max")]
     best = best.drop_duplicates("row", keep=False)
     patient = np.full(len(frame), -1)
@@ -81,7 +89,7 @@ def recognise(frame: pd.DataFrame, references: References) -> Recognition | None
     if best["patient"].nunique() < 3:
         return None
     truth = patients.iloc[patient[patient >= 0]].reset_index(drop=True)
-    return Recognition(patient, anchors | coded, truth)
+    return Recognition(patient, anchors | coded, truth, int((best["changed"] > 0).sum()))
 
 
 def usual_codes(crosstab: pd.DataFrame) -> pd.DataFrame:
@@ -112,20 +120,27 @@ def _crosstab(codes: pd.Series, truth: pd.Series) -> pd.DataFrame:
 
 
 def _compatible(values: pd.DataFrame, patients: pd.DataFrame) -> pd.DataFrame:
-    """Each row and patient that differ in no measurement which both have."""
+    """Each row and patient that differ in no measurement which both have, or in few of many."""
     own, theirs = values.to_numpy(), patients[values.columns].to_numpy()
     first = np.ascontiguousarray(own[:, 0])
-    found = [np.empty((0, 4), dtype=np.int64)]
+    found = [np.empty((0, 5), dtype=np.int64)]
     for value in np.unique(theirs[:, 0]):
         block = np.flatnonzero((first == value) | np.isnan(first) | np.isnan(value))
-        cells = own[block]
+        cells = np.ascontiguousarray(own[block].T)
         gaps = np.isnan(cells)
         for patient in np.flatnonzero(np.isclose(theirs[:, 0], value, equal_nan=True)):
-            equal, absent = cells == theirs[patient], np.isnan(theirs[patient])
-            fits = (equal | gaps | absent).all(axis=1) & equal.any(axis=1)
-            agree, lone = equal[fits].sum(axis=1), (gaps[fits] != absent).sum(axis=1)
-            found.append(np.column_stack([block[fits], np.full(len(agree), patient), agree, lone]))
-    return pd.DataFrame(np.concatenate(found), columns=["row", "patient", "agree", "lone_gaps"])
+            equal, absent = cells == theirs[patient, :, None], np.isnan(theirs[patient, :, None])
+            agree, changed = equal.sum(axis=0), (~(equal | gaps | absent)).sum(axis=0)
+            fits = np.flatnonzero(np.where(changed, agree >= 3, agree >= 1))
+            lone = (gaps[:, fits] != absent).sum(axis=0)
+            who = np.full(len(fits), patient)
+            found.append(np.column_stack([block[fits], who, agree[fits], changed[fits], lone]))
+    names = ["row", "patient", "agree", "changed", "lone_gaps"]
+    return pd.DataFrame(np.concatenate(found), columns=names)
+
+
+def _is_close(pairs: pd.DataFrame, enough: int) -> pd.Series:
+    return (pairs["agree"] >= enough) & (pairs["changed"] == 0)
 
 
 def _beats_chance(values: pd.DataFrame, patients: pd.DataFrame, enough: int) -> bool:
@@ -133,7 +148,7 @@ def _beats_chance(values: pd.DataFrame, patients: pd.DataFrame, enough: int) -> 
 
     def matches(table: pd.DataFrame) -> int:
         pairs = _compatible(table, patients)
-        return pairs["row"][pairs["agree"] >= enough].nunique()
+        return pairs["row"][_is_close(pairs, enough)].nunique()
 
     seen = matches(values)
     if seen < max(3, len(values) / 200):

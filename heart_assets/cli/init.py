@@ -1,0 +1,185 @@
+"""`heart init`: a study file for a user's own cohort, and what each column was taken for."""
+
+import argparse
+import os
+import re
+import tempfile
+import unicodedata
+from pathlib import Path
+from typing import Any
+
+from heart_assets.cli.findings import print_findings, write_any_text
+from heart_assets.errors import InputError, StudyError
+from heart_assets.home import BUNDLED_STUDIES, Home
+from heart_assets.science.cells import is_among, label, unify_levels
+from heart_assets.science.cleaning import StrayError, absent_column, clean, without_gaps
+from heart_assets.science.outcome import UnclearOutcome, label_outcome
+from heart_assets.science.resampling import outer_folds
+from heart_assets.science.settings import setting
+from heart_assets.science.source import SourceTable
+from heart_assets.study import NAME_PATTERN, Study, parse_study
+from heart_assets.warehouse.reading import merge_tables, read_table
+from heart_assets.workflow.catalog import study_files
+from heart_assets.workflow.preparation import Prepared, prepare
+
+# Key -> its comment, and what the commented-out line shows when it is not set.
+_DATA_KEYS: dict[str, tuple[str, Any]] = {
+    "files": ("relative to this file", None),
+    "table": ("the sheet, or the DuckDB table", None),
+    "outcome": ("", None),
+    "positive": ("the value or values that mark the event", None),
+    "id": ("a patient's rows never straddle a split", "patient"),
+    "site": ("the hospital or centre", "hospital"),
+    "exclude": ("never predictors, such as what is only known after the outcome", []),
+    "keep": ("predictors, whatever the audit takes them for", []),
+    "numeric": ("where a column was taken for the other kind", []),
+    "categorical": ("", []),
+    "missing": ("codes that mean not recorded", {"smoker": [9]}),
+    "comparators": ("columns with an existing model's risks, from 0 to 1", []),
+    "external": ("files that the final models score, and never train on", []),
+}
+_REST = """
+[validation]
+scheme = "repeated_folds"  # or "holdout", or "leave_one_site_out" with a site
+folds = 5
+repeats = 5
+
+[models]
+# names = ["logistic_regression", "catboost"]  # all twelve, unless some are named
+"""
+
+
+def execute(arguments: argparse.Namespace) -> int:
+    home = Home.from_environment()
+    path = home.studies / f"{_free_name(home, arguments)}.toml"
+    source = merge_tables([read_table(file, arguments.table) for file in arguments.files])
+    study = parse_study(_study_text(_data_section(source, arguments, path.parent)), path)
+    try:
+        cleaned = clean(source, study)
+    except StrayError as error:
+        raise InputError(
+            f"{error.problem} Correct it, or leave it empty. Or add --missing WORD, "
+            "--categorical COL or --exclude COL."
+        ) from None
+    except StudyError as error:
+        # The place that it names is in a file that will not be written.
+        raise StudyError(re.sub(rf"^{re.escape(str(path))}.*?: ", "", str(error))) from None
+    prepared = prepare(study, cleaned, [])
+    home.create()
+    _write_new(path, study.text)
+    _report(study, prepared)
+    return 0
+
+
+def _free_name(home: Home, arguments: argparse.Namespace) -> str:
+    name = arguments.name
+    if name is None:
+        stem = unicodedata.normalize("NFKD", Path(arguments.files[0]).stem)
+        words = re.findall(r"[A-Za-z0-9]+", stem.encode("ascii", "ignore").decode())
+        name = "_".join(words)[:60] or "cohort"
+        if (BUNDLED_STUDIES / f"{name.lower()}.toml").exists():
+            name = f"my_{name}"
+    if not re.fullmatch(NAME_PATTERN, name):
+        raise StudyError(f"--name: {name!r} must be 1 to 64 letters, digits and underscores.")
+    for taken, path in study_files(home).items():
+        if taken.lower() == name.lower():
+            raise _exists(path)
+    return name
+
+
+def _exists(path: Path) -> StudyError:
+    return StudyError(
+        f"The study {path.stem!r} exists already, in {path}, and is never overwritten. "
+        "Choose another name with --name."
+    )
+
+
+def _data_section(
+    source: SourceTable, arguments: argparse.Namespace, folder: Path
+) -> dict[str, Any]:
+    def column(option: str, name: str) -> str:
+        if found := source.find(name):
+            return found
+        raise InputError(f"--{option}: {absent_column(source, name)}")
+
+    paths = [Path(file).expanduser().absolute() for file in arguments.files]
+    data: dict[str, Any] = {
+        # A link such as latest.csv stays a link, so that the study follows it.
+        "files": [
+            Path(os.path.relpath(path.parent.resolve() / path.name, folder)).as_posix()
+            for path in paths
+        ],
+        "table": arguments.table,
+    }
+    for option in ("outcome", "id", "site"):
+        name = getattr(arguments, option)
+        data[option] = None if name is None else column(option, name)
+    for option in ("exclude", "categorical"):
+        data[option] = [column(option, name) for name in getattr(arguments, option, [])]
+    marks = {
+        name: [word for word in getattr(arguments, "missing", []) if is_among(cells, [word]).any()]
+        for name, cells in source.frame.items()
+    }
+    data["missing"] = {name: words for name, words in marks.items() if words}
+    outcome = unify_levels(without_gaps(source, data["missing"]).frame[data["outcome"]])
+    named = arguments.positive and [
+        part
+        for value in arguments.positive
+        for part in ([value] if is_among(outcome, [value]).any() else value.split(","))
+    ]
+    try:
+        data["positive"] = label_outcome(outcome, named).positive
+    except UnclearOutcome as error:
+        raise StudyError(
+            f"{error} Name the value or values that mark the event with --positive."
+        ) from None
+    return data
+
+
+def _study_text(data: dict[str, Any]) -> str:
+    lines = ["version = 1", "", "[data]"]
+    for name, (comment, example) in _DATA_KEYS.items():
+        note = f"  # {comment}" if comment else ""
+        if data.get(name):
+            lines.append(setting(name, data[name]) + note)
+        elif example is not None:
+            lines.append(f"# {setting(name, example)}{note}")
+    return "\n".join(lines) + "\n" + _REST
+
+
+def _write_new(path: Path, text: str) -> None:
+    """A hard link appears whole, and fails if the name was taken meanwhile."""
+    path.parent.mkdir(exist_ok=True)
+    with tempfile.NamedTemporaryFile(dir=path.parent, prefix=".") as draft:
+        draft.write(text.encode())
+        draft.flush()
+        os.fsync(draft.fileno())
+        try:
+            os.link(draft.name, path)
+        except FileExistsError:
+            raise _exists(path) from None
+
+
+def _report(study: Study, prepared: Prepared) -> None:
+    write_any_text()
+    width = min(32, prepared.columns["name"].str.len().max())
+    for name, role, detail in prepared.columns.itertuples(index=False):
+        print(f"  {name:<{width}}  {role.replace('_', ' '):<11}  {detail}")
+    print()
+    for step in prepared.flow.itertuples():
+        if step.removed or step.position in (0, len(prepared.flow) - 1):
+            print(f"{step.step}: {step.removed or step.remaining:,}")
+    outcome = prepared.cohort.sample.outcome
+    print(f"Rows with the event: {outcome.sum():,} ({label(round(100 * outcome.mean(), 1))}%)\n")
+    notable = prepared.findings[prepared.findings["severity"] != "info"]
+    if len(notable):
+        print_findings(notable.to_dict("records"))
+        print()
+    ready = not any(check.blocking for check in prepared.checks.values())
+    try:
+        outer_folds(prepared.cohort, study)
+    except StudyError as error:
+        print(f"{error}\n")
+        ready = False
+    print(f"Wrote {study.path}")
+    print(f"Next{'' if ready else ', once the above is settled'}: heart run {study.name}")
