@@ -7,12 +7,14 @@ from heart_assets.science.metrics import METRICS
 _INFERENCE = {
     "repeated_folds": (
         "Folds share their training patients, so intervals and tests use the corrected resampled t "
-        "statistic of Nadeau and Bengio, and intervals are kept inside each metric’s range."
+        "statistic of Nadeau and Bengio. That alone is too narrow for unstable fits, so we added "
+        "to its variance the variance between repeats, times one less than the number of folds, "
+        "up to a doubling. Intervals are kept inside each metric’s range."
     ),
     "holdout": (
-        "ROC-AUC has DeLong’s interval on the logit scale and DeLong’s paired test; other metrics "
-        "use a bootstrap of the test patients. These describe the models as fitted on this one "
-        "training set."
+        "ROC-AUC has DeLong’s interval on the logit scale and DeLong’s paired test, both referred "
+        "to Student’s t; other metrics use a bootstrap of the test patients. These describe the "
+        "models as fitted on this one training set."
     ),
     "leave_one_site_out": (
         "Intervals and paired tests use a t statistic with the sites as the sample, never narrower "
@@ -117,6 +119,6 @@ def _software(results: Results) -> str:
     return " ".join(
         [
             *sentences,
-            f"The seed of every random step was {results.study.validation.seed}, unless a model’s settings give another.",
+            f"Random steps had seed {results.study.validation.seed}, unless a model sets its own.",
         ]
     )

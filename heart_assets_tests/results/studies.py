@@ -1,6 +1,7 @@
 """Small studies with made-up risks, so that results can be tested without fitting anything."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ from heart_assets.science.resampling import outer_folds
 from heart_assets.study import parse_study
 from heart_assets.tables import RECORDED
 
+SCHEMES = ("repeated_folds", "holdout", "leave_one_site_out")
 RESULT_BY_NAME = {result.table.name: result for result in RESULTS}
 
 
@@ -108,12 +110,75 @@ def tables_for(study, cohort, risks, comparators=(), folds=None, **recorded):
     return tables
 
 
-def publish(directory, tables):
+def full_tables(scheme, paper=None, name="marker"):
+    """A study with every recorded table. `name` stands wherever a user's text can."""
+    replication = f'[replication]\npaper = "{paper}"\nas_published = true' if paper else ""
+    data = 'site = "site"\nexternal = "later.csv"'
+    study = make_study(data, f'scheme = "{scheme}"\nrepeats = 2', more=replication)
+    cohort, log_odds = make_cohort(sites=3)
+    predictors = cohort.sample.predictors.rename(columns={"marker": name})
+    predictors["sex"] = predictors["sex"].replace("male", name)
+    cohort = replace(
+        cohort,
+        sample=replace(cohort.sample, predictors=predictors),
+        site=np.where(cohort.site == "site 0", name, cohort.site),
+        subgroups=predictors[["sex", name]],
+    )
+    first = "extra_trees_grid" if paper == "tuned_ensembles" else "a"
+    risks = noisy_risks(log_odds, {first: 0.5, "b": 0.3, name: 2})
+    tables = tables_for(study, cohort, risks, [name])
+    predictions = tables["predictions"]
+    refits = predictions[predictions["model"] != name]
+    fits = refits[["model", "repeat", "fold"]].drop_duplicates()
+    random = np.random.default_rng(0)
+
+    def for_each_fit(**columns):
+        return fits.merge(pd.DataFrame(columns), how="cross")
+
+    def record(table, *rows):
+        tables[table] = pd.DataFrame(rows, columns=tables[table].columns)
+
+    tables["tuning"] = for_each_fit(
+        params=['{"max_depth": 15}', '{"max_depth": null}'], inner_score=0.8, selected=[True, False]
+    )
+    tables["fold_importance"] = for_each_fit(predictor=list(predictors)).assign(
+        importance=lambda frame: random.normal(0.02, 0.01, len(frame))
+    )
+    tables["learning_curves"] = for_each_fit(
+        initialisation=0, epoch=range(3), loss=[0.7, 0.5, 0.4], validation_loss=[0.7, 0.6, 0.6]
+    )
+    tables["sensitivity_predictions"] = refits.assign(
+        analysis="weighted", risk=refits["risk"] ** 0.8
+    )
+    tables["external_predictions"] = (
+        predictions[predictions["repeat"] == 0]
+        .assign(file=name, patient=lambda frame: frame["row_id"] // 3)
+        .sample(frac=1, random_state=0)
+    )
+    kind = "inverted_label" if paper else "outliers"
+    record("findings", (kind, "warning", f"About {name}.", name, 3, name, "Kept."))
+    record("cohort_columns", (name, "numeric", name))
+    record("cohort_flow", (0, f"Rows read from {name}", 0, 300))
+    record("final_models", (first, '{"C": 1}', "model.bin"))
+    record(
+        "equations", (first, None, None, -1.0, None, None), (first, "sex", name, 0.5, 1.65, name)
+    )
+    record("leak_steps", *((step, f"Step {step}", 300, 0, 0.9 - step / 10) for step in range(2)))
+    record("provenance", ("data", name, "ab" * 32), ("library", "numpy", "2.4.6"))
+    record(
+        "run_history",
+        ("one", pd.Timestamp("2026-01-01"), "{}", "the first run", 290, "b", "roc_auc", 0.75),
+        ("two", pd.Timestamp("2026-02-01"), "{}", f"{name} changed", 300, "b", "roc_auc", 0.8),
+    )
+    return tables
+
+
+def publish(directory, tables, figures=True):
     study = tables.evidence.study
     drawn = {
         spec.name: render_figure(spec.name, study, {name: tables[name] for name in spec.needs})
         for spec in FIGURES
-        if spec.applies(study)
+        if figures and spec.applies(study)
     }
     write_report(directory, study, tables, {name: each for name, each in drawn.items() if each})
     return directory / "index.html"

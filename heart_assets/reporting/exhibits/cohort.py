@@ -1,13 +1,14 @@
 """Tables about the data, and the record of what the results were made from."""
 
 import json
+import math
 from collections.abc import Iterator
 from typing import Any
 
 import pandas as pd
 
 from heart_assets.reporting.exhibits.exhibit import Exhibit, Results, plain
-from heart_assets.science.evaluation.wording import MISSING, decimal, percent
+from heart_assets.science.evaluation.wording import decimal, percent, with_interval
 
 _GROUPS = {"all": "All", "no_event": "Without the event", "event": "With the event"}
 
@@ -27,22 +28,29 @@ def flow(results: Results) -> Iterator[Exhibit]:
     )
 
 
-def _amount(value: float) -> str:
-    return (f"{value:,.0f}" if abs(value) >= 1000 else f"{value:z.4g}").replace("-", "−")
+def _digits(numbers: pd.DataFrame) -> int:
+    """Enough to give the spread two significant figures, but none that would all be zero."""
+    values = numbers[["q1", "median", "q3"]].dropna().to_numpy(dtype=float)
+    scale = numbers["sd"].max()
+    most = max(0, 1 - math.floor(math.log10(scale))) if scale > 0 else 3
+    return next(
+        each for each in range(most + 1) if (values.round(each) == values.round(most)).all()
+    )
 
 
-def _described(row: Any) -> str:
+def _described(row: Any, digits: int) -> str:
     if pd.notna(row.level):
         return f"{row.rows:,} ({percent(row.share)})"
-    if not row.rows:
-        return MISSING
-    return f"{_amount(row.median)} ({_amount(row.q1)} to {_amount(row.q3)})"
+    return with_interval(row.median, row.q1, row.q3, digits)
 
 
 def table_one(results: Results) -> Iterator[Exhibit]:
     lines: dict[tuple[str, str], dict[str, str]] = {}
-    for row in results["cohort_summary"].itertuples():
-        lines.setdefault((row.predictor, plain(row.level)), {})[row.outcome_group] = _described(row)
+    for _, own in results["cohort_summary"].groupby("predictor", sort=False):
+        digits = _digits(own)
+        for row in own.itertuples():
+            cells = lines.setdefault((row.predictor, plain(row.level)), {})
+            cells[row.outcome_group] = _described(row, digits)
     rows, previous = [], None
     for (predictor, level), cells in lines.items():
         rows.append(

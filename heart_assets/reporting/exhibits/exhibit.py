@@ -73,11 +73,11 @@ def headings(metrics: Iterable[str]) -> list[str]:
 
 def estimates(rows: pd.DataFrame, metrics: Iterable[str], value: str = "value") -> list[str]:
     """One cell for each metric: its value and interval."""
-    found = dict(zip(rows["metric"], rows[[value, "ci_low", "ci_high"]].to_numpy(), strict=True))
-    return [
-        with_interval(*found[name], digits_of(name)) if name in found else MISSING
-        for name in metrics
-    ]
+    cells = {
+        name: with_interval(number, low, high, digits_of(name))
+        for name, number, low, high in rows[["metric", value, "ci_low", "ci_high"]].to_numpy()
+    }
+    return [cells.get(name, MISSING) for name in metrics]
 
 
 def plain(value: Any) -> str:

@@ -34,8 +34,10 @@ STANDINGS = {
     "inconclusive": "Too few to say",
 }
 TESTS = {
-    "corrected_t": "Corrected resampled t",
-    "site_t": "Paired t over sites",
+    "widened_t": "Corrected t, widened",
+    "corrected_t": "Corrected t",
+    "site_t": "t over sites",
+    "delong_t": "DeLong with t",
     "delong": "DeLong",
     "bootstrap": "Paired bootstrap",
     "wilcoxon": "Wilcoxon (paper 1’s)",
@@ -138,7 +140,7 @@ def differences(results: Results) -> Iterator[Exhibit]:
     leader = next(model for model in results.ranking if model.standing == "leader")
     auc = tests[tests["metric"] == "roc_auc"]
     auc = auc[(auc["model_a"] == leader.model) | (auc["model_b"] == leader.model)]
-    names = [name for name in TESTS if name in set(auc["test"])]
+    names = [name for name in TESTS if name in set(auc["test"]) - {"corrected_t"}]
     wins = results["model_wins"].set_index("model")
     rows = []
     for model in results.ranking:
@@ -147,7 +149,8 @@ def differences(results: Results) -> Iterator[Exhibit]:
         rows.append(
             [
                 model.label,
-                with_interval(model.difference, model.ci_low, model.ci_high),
+                decimal(model.difference),
+                span(model.ci_low, model.ci_high),
                 *(p_value(adjusted[name]) if adjusted else MISSING for name in names),
                 *(
                     percent(share)
@@ -157,9 +160,9 @@ def differences(results: Results) -> Iterator[Exhibit]:
         )
     winner = results["winner_correction"].iloc[0]
     note = (
-        f"Differences in ROC-AUC from {leader.label}, with 95% intervals. The p-values have Holm’s "
-        "correction over all pairs, and the first decides. The last columns say how often each "
-        "model comes first."
+        f"Differences in ROC-AUC from {leader.label}. The p-values have Holm’s correction over all "
+        "pairs, and the first decides. The last two columns say how often each model comes first "
+        "in a held-out fold, and in a bootstrap draw of the pooled risks."
     )
     if winner["candidates"] > 1:
         note += (
@@ -167,11 +170,11 @@ def differences(results: Results) -> Iterator[Exhibit]:
             f"being picked among {winner['candidates']}, it scores "
             f"{with_interval(winner['corrected'], winner['ci_low'], winner['ci_high'])}."
         )
-    header = ["Model", "Difference", *(f"p, {TESTS[name]}" for name in names)]
+    header = ["Model", "Gap", "95% interval", *(f"p, {TESTS[name]}" for name in names)]
     yield Exhibit(
         "against_leader",
         "Each model against the leader",
-        [*header, "Folds won", "Resamples won"],
+        [*header, "Folds won", "Draws won"],
         rows,
         note,
         marked_row=results.choice.rank - 1,
@@ -195,7 +198,8 @@ def _tests_summary(results: Results, tests: pd.DataFrame) -> Exhibit:
     friedman = tests[(tests["test"] == "friedman") & tests["p_value"].notna()]
     if len(friedman):
         found = "; ".join(
-            f"{METRICS[test.metric].label} χ² {decimal(test.statistic, 1)}, p {p_value(test.p_value)}"
+            f"{METRICS[test.metric].label} χ² {decimal(test.statistic, 1)}, "
+            f"p {p_value(test.p_value)}"
             for test in friedman.itertuples()
         )
         note += (
@@ -299,9 +303,9 @@ def equations(results: Results) -> Iterator[Exhibit]:
                 for term in terms.itertuples()
             ],
             "Risk = 1 / (1 + exp(−s)), where s is the intercept, plus each number times its "
-            "coefficient, plus the coefficient of each level that the patient has. To compare two "
-            "levels, divide their odds ratios. Penalised coefficients are shrunk towards zero, "
-            "have no valid intervals, and are not causal effects.",
+            "coefficient, plus the coefficient of each level that the patient has. A level’s odds "
+            "ratio is against the first level listed. Penalised coefficients are shrunk towards "
+            "zero, have no valid intervals, and are not causal effects.",
         )
 
 

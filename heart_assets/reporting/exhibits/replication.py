@@ -81,7 +81,7 @@ def _exhibit_of(source: str, header: list[str], rows: list[list[str]], note: str
 
 def _scores(results: Results) -> Iterator[Exhibit]:
     learners = results["models"].set_index("model")["learner"]
-    note = "In percent. “Published” models use the paper’s settings; the others are our own fits and searches."
+    note = "In percent. “Published” models use the paper’s settings, and the others our own."
     if not results.study.replication.as_published:
         note += (
             " Ours are on distinct patients with the right labels, so they are not meant to match."

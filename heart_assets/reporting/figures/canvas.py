@@ -24,7 +24,7 @@ from heart_assets.study import Study
 # Okabe and Ito's colours. Shape or dash always repeats what colour says.
 BLUE, ORANGE, RED = "#0072B2", "#E69F00", "#D55E00"
 INK, GREY, PALE = "#1F2933", "#7B8794", "#E4E7EB"
-REFERENCE: dict[str, Any] = {"color": GREY, "linewidth": 0.8, "linestyle": ":"}
+REFERENCE: dict[str, Any] = {"color": "#52606D", "linewidth": 0.9, "linestyle": ":"}
 WIDTH = 9.0
 _ROW = 0.25
 _CHARACTER = 0.068
@@ -181,7 +181,7 @@ class Canvas:
 
 def intervals(axes: Axes, rows: Any, value: Any, low: Any, high: Any, **style: Any) -> None:
     """Dots with whiskers. A missing value or interval draws nothing."""
-    style = {"color": BLUE, "marker": "o", "markersize": 5} | style
+    style = {"color": BLUE, "marker": "o", "markersize": 5, **style}
     rows, value, low, high = (np.asarray(each, dtype=float) for each in (rows, value, low, high))
     gaps = np.full(len(rows), np.nan)
     whiskers = np.c_[low, high, gaps].ravel(), np.c_[rows, rows, gaps].ravel()

@@ -192,6 +192,8 @@ def sensitivity(canvas: Canvas, tables: Tables) -> None:
     for axes in grid:
         axes.axvline(0, **REFERENCE)
         axes.locator_params(axis="x", nbins=3)
+        low, high = axes.get_xlim()
+        axes.set_xlim(min(low, -0.002), max(high, 0.002))
 
 
 def leak_steps(canvas: Canvas, tables: Tables) -> None:

@@ -82,7 +82,7 @@ def _heat_map(
     columns = [short(name, 24) for name in columns]
     below = 0.3 + 0.052 * max(map(len, columns))
     (axes,) = canvas.rows(rows, [title], row_height=0.28, below=below, stripes=False)
-    limit = np.nanmax(np.abs(values), initial=0.01)
+    limit = np.nanmax(np.abs(values), initial=0.05)
     edges = (np.arange(size + 1) - 0.5 for size in values.shape[::-1])
     colours = matplotlib.colormaps["RdBu_r"]
     axes.pcolormesh(

@@ -41,7 +41,7 @@ def importance(evidence: Evidence) -> Rows:
     wide = folds.pivot(
         index=["model", "predictor"], columns=["repeat", "fold"], values="importance"
     )
-    values = wide.to_numpy(dtype=float)
+    values = wide.sort_index(axis=1).to_numpy(dtype=float)
     estimate = evidence.over_folds(values)
     low, high = estimate.interval()
     frame = wide.index.to_frame(index=False).assign(
@@ -109,7 +109,7 @@ def sensitivity_analyses(evidence: Evidence) -> Rows:
                 continue
             main = np.stack([evidence.fold_values[name][index] for name in SENSITIVITY_METRICS])
             changed, variances = _changed_folds(evidence, index, own)
-            estimate = evidence.over_folds(changed - main, variances)
+            estimate = evidence.over_folds((changed - main).round(12), variances)
             low, high = estimate.interval()
             summary = {
                 "analysis": analysis,

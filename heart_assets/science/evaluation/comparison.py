@@ -7,11 +7,12 @@ import numpy as np
 
 from heart_assets.science.evaluation.evidence import SCORES, Evidence
 from heart_assets.science.evaluation.result import INTERVAL, METRIC, NOTE, Row, Rows, result
-from heart_assets.science.statistics.assessment import Assessed, assess_roc_auc
+from heart_assets.science.statistics.assessment import assess_roc_auc
 from heart_assets.science.statistics.estimates import (
     ALPHA,
     ROUNDING,
     Estimate,
+    corrected_mean,
     fixed_mean,
     holm,
 )
@@ -23,7 +24,11 @@ COMPARED = ("roc_auc", "pr_auc", "f1")
 COMPARISON = (
     METRIC
     | {
-        "test": text("corrected_t, site_t, delong, bootstrap, friedman, wilcoxon or mcnemar."),
+        "test": text(
+            "corrected_t (Nadeau and Bengio's), widened_t (the same, widened for unstable fits), "
+            "site_t, delong, delong_t (against Student's t), bootstrap, friedman, wilcoxon or "
+            "mcnemar."
+        ),
         "model_a": text("The model with the higher mean ROC-AUC; NULL for friedman."),
         "model_b": text("The other model; NULL for friedman."),
         "statistic": number("The test's statistic."),
@@ -91,36 +96,27 @@ def delong_differences(test_sets: Sequence[Scored], pairs: Pairs) -> Estimate:
     )
 
 
-def _assessed(evidence: Evidence, name: str) -> list[Assessed]:
-    return [fold[name] for fold in evidence.fold_assessments]
-
-
 @result("One row for each test of each metric between two models, or among all.", COMPARISON)
 def comparisons(evidence: Evidence) -> Rows:
     if len(evidence.models) < 2:
         return
     a, b = pairs = pairs_of(evidence.order)
     for name in COMPARED:
-        test = {
-            "repeated_folds": "corrected_t",
-            "leave_one_site_out": "site_t",
-            "holdout": "delong" if name == "roc_auc" else "bootstrap",
-        }[evidence.scheme]
         values = evidence.fold_values[name]
-        variances = [
-            difference_variance(each.covariance, a, b) for each in _assessed(evidence, name)
-        ]
+        variances = [difference_variance(each.covariance, a, b) for each in evidence.assessed(name)]
         estimate = evidence.over_folds(values[a] - values[b], variances)
         margin = evidence.study.evaluation.margin if name == "roc_auc" else None
         for row in difference_rows(evidence.models, pairs, estimate, margin, decides=True):
-            yield row | {"metric": name, "test": test}
+            yield row | {"metric": name, "test": evidence.method(name)}
         if evidence.scheme == "repeated_folds":
+            plain = corrected_mean(values[a] - values[b], evidence.study.validation.folds)
+            for row in difference_rows(evidence.models, pairs, plain, None, decides=False):
+                yield row | {"metric": name, "test": "corrected_t"}
             for row in (_friedman(values), *_wilcoxon(evidence.models, pairs, values)):
                 yield row | {"metric": name, "decides": False}
-    if evidence.scheme != "holdout":
-        estimate = delong_differences(evidence.test_sets, pairs)
-        for row in difference_rows(evidence.models, pairs, estimate, None, decides=False):
-            yield row | {"metric": "roc_auc", "test": "delong"}
+    estimate = delong_differences(evidence.test_sets, pairs)
+    for row in difference_rows(evidence.models, pairs, estimate, None, decides=False):
+        yield row | {"metric": "roc_auc", "test": "delong"}
     yield from _mcnemar(evidence)
 
 
@@ -147,7 +143,7 @@ def _wilcoxon(models: Sequence[str], pairs: Pairs, values: np.ndarray) -> list[R
             rows.append(row | {"note": "No test: too few folds give a value."})
             continue
         statistic, p_value = wilcoxon(gaps) if gaps.any() else (0, 1)
-        rows.append(row | {"statistic": statistic, "p_value": p_value, "difference": gaps.mean()})
+        rows.append({**row, "statistic": statistic, "p_value": p_value, "difference": gaps.mean()})
     return _with_holm(rows)
 
 
@@ -185,7 +181,7 @@ def _with_holm(rows: list[Row]) -> list[Row]:
         "comparator": flag("Whether it is an existing score, not a model fitted here."),
         "rank": integer("Its place, from 1."),
         "roc_auc": number("Its mean ROC-AUC."),
-        "p_chance": number("One-sided p for a ROC-AUC above 0.5, with Holm's correction."),
+        "p_chance": number("Two-sided p against a ROC-AUC of 0.5, with Holm's; 1 if below."),
         "standing": text("leader (the best fitted model), or the conclusion against the leader."),
         "difference": number("Its ROC-AUC minus the leader's."),
     }
@@ -197,12 +193,8 @@ def _with_holm(rows: list[Row]) -> list[Row]:
     needs=(*SCORES, "comparisons"),
 )
 def ranking(evidence: Evidence) -> Rows:
-    values = evidence.fold_values["roc_auc"]
-    estimate = evidence.over_folds(values)
-    if variances := [each.variance for each in _assessed(evidence, "roc_auc")]:
-        estimate = fixed_mean(values, np.stack(variances, axis=-1))
-    one_tail = estimate.p_value(0.5) / 2
-    p_chance = holm(np.where(estimate.value > 0.5, one_tail, 1 - one_tail))
+    estimate = _against_chance(evidence)
+    p_chance = holm(np.where(estimate.value < 0.5, 1, estimate.p_value(0.5)))
     standings = _standings(evidence)
     contenders = [
         index
@@ -222,6 +214,16 @@ def ranking(evidence: Evidence) -> Rows:
             "p_chance": p_chance[index],
             "recommended": index == choice,
         }
+
+
+def _against_chance(evidence: Evidence) -> Estimate:
+    values = evidence.fold_values["roc_auc"]
+    variances = [each.variance for each in evidence.assessed("roc_auc")]
+    if evidence.scheme != "leave_one_site_out":
+        return evidence.over_folds(values, variances)
+    # The question is about these sites only. Without any signal, their training each other's
+    # models doubles the variance.
+    return fixed_mean(values, 2 * np.stack(variances, axis=-1))
 
 
 def _standings(evidence: Evidence) -> dict[str, Row]:

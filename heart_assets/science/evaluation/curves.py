@@ -5,6 +5,7 @@ Each has a bounded number of points, whatever the size of the cohort.
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -66,10 +67,11 @@ def calibration_frames(
     """Each curve covers the central 99% of its model's risks."""
     for index, model in enumerate(models):
         own = replace(scored, risks=scored.risks[[index]])
-        at = np.unique(np.linspace(*np.quantile(own.risks, [0.005, 0.995]), 41))
+        lowest, highest = np.quantile(own.risks, [0.005, 0.995])
+        at = np.unique(np.linspace(lowest, highest, 41))
         drawn = resample(
             own,
-            lambda tally, at=at: smooth_outcomes(tally, at),  # type: ignore[misc]
+            partial(smooth_outcomes, at=at),
             evidence.draws,
             evidence.seed,
         )

@@ -1,6 +1,7 @@
 """The cohort described: Table 1, gaps, distributions, correlations and the sample size needed."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -136,7 +137,7 @@ def histograms(evidence: Evidence) -> Rows:
             codes = levels.codes
         else:
             edges = _edges(values.dropna().to_numpy())
-            bins = [{"low": low, "high": high} for low, high in zip(edges, edges[1:], strict=False)]
+            bins = [{"low": low, "high": high} for low, high in pairwise(edges)]
             codes = np.where(values.isna(), -1, np.searchsorted(edges[1:-1], values, side="right"))
         others, events = (
             np.bincount(codes[(codes >= 0) & (sample.outcome == outcome)], minlength=len(bins))

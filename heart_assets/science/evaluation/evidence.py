@@ -1,7 +1,7 @@
 """What results are computed from, with the intermediates that several of them share."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -13,10 +13,10 @@ from heart_assets.science.statistics.assessment import Assessed, assess
 from heart_assets.science.statistics.bootstrap import resample
 from heart_assets.science.statistics.estimates import (
     Estimate,
-    corrected_mean,
     fixed_mean,
     moments,
     site_mean,
+    widened_mean,
 )
 from heart_assets.science.statistics.tally import Scored, Tally
 from heart_assets.study import Study
@@ -85,7 +85,7 @@ class Evidence:
     @cached_property
     def pooled(self) -> Scored:
         """One risk for each held-out row: its mean over the repeats."""
-        # Averaging offsets keeps a risk that never changes exact, and so on its side of a threshold.
+        # Averaging offsets keeps a risk that never changes exact, on its side of a threshold.
         risks = np.stack([own[0] + (own - own[0]).mean(axis=0) for own in self._layout[0]])
         return self._scored(self.pooled_rows, risks[:, self.pooled_rows])
 
@@ -158,9 +158,28 @@ class Evidence:
         """The mean over folds, by the inference that the scheme allows. `variances` has each
         fold's sampling variance, which repeated folds do not need."""
         if self.scheme == "repeated_folds":
-            return corrected_mean(values, self.study.validation.folds)
+            return widened_mean(values, self.study.validation.folds)
         within = np.stack(variances, axis=-1) if len(variances) else np.full(values.shape, np.nan)
-        return (fixed_mean if self.scheme == "holdout" else site_mean)(values, within)
+        if self.scheme == "leave_one_site_out":
+            return site_mean(values, within)
+        return replace(fixed_mean(values, within), df=self.pooled.degrees_of_freedom)
+
+    def method(self, metric: str) -> str:
+        """The name of the scheme's inference for a metric."""
+        if self.scheme == "holdout":
+            return "delong_t" if metric == "roc_auc" else "bootstrap"
+        return "widened_t" if self.scheme == "repeated_folds" else "site_t"
+
+    def interval(
+        self, values: np.ndarray, assessed: Sequence[Assessed]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The 95% interval of each model's mean over the folds."""
+        if self.scheme == "holdout":
+            return assessed[0].low, assessed[0].high
+        return self.over_folds(values, [each.variance for each in assessed]).interval()
+
+    def assessed(self, name: str) -> list[Assessed]:
+        return [fold[name] for fold in self.fold_assessments]
 
     def pooled_tallies(self) -> list[tuple[str, Tally]]:
         return list(zip(self.models, self.pooled.tallies, strict=True))

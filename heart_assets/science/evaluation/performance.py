@@ -18,11 +18,6 @@ from heart_assets.science.statistics.estimates import moments
 from heart_assets.tables import FOLD, MODEL, integer, number, text
 
 POOLED_METRICS = ("roc_auc", "pr_auc", "accuracy", "sensitivity", "specificity", "f1", "brier")
-_METHODS = {
-    "repeated_folds": "corrected_t",
-    "holdout": "bootstrap",
-    "leave_one_site_out": "site_t",
-}
 
 
 @result(
@@ -47,7 +42,7 @@ def fold_metrics(evidence: Evidence) -> Rows:
     }
     | INTERVAL
     | {
-        "method": text("The interval's: corrected_t, site_t, or delong or bootstrap on a holdout."),
+        "method": text("The interval's: widened_t, site_t, delong_t or bootstrap."),
         "folds": integer("Folds in which the metric is defined."),
         "undefined_folds": integer("Folds in which it is not."),
     }
@@ -56,13 +51,8 @@ def fold_metrics(evidence: Evidence) -> Rows:
 def metrics(evidence: Evidence) -> Rows:
     for name, values in evidence.fold_values.items():
         count, mean, variance = moments(values)
-        assessed = [fold[name] for fold in evidence.fold_assessments]
-        method = _METHODS[evidence.scheme]
-        if evidence.scheme == "holdout":
-            low, high = assessed[0].low, assessed[0].high
-            method = "delong" if name == "roc_auc" else method
-        else:
-            low, high = evidence.over_folds(values, [each.variance for each in assessed]).interval()
+        low, high = evidence.interval(values, evidence.assessed(name))
+        method = evidence.method(name)
         for index, model in enumerate(evidence.models):
             undefined = len(evidence.folds) - count[index]
             reason = f"Undefined in {undefined} of the folds: {METRICS[name].undefined}."

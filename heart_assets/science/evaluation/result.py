@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,7 @@ from heart_assets.study import Study
 from heart_assets.tables import MODEL, Column, Table, integer, number, text
 
 Row = dict[str, Any]
-Rows = pd.DataFrame | Iterable[Row]
+Rows: TypeAlias = pd.DataFrame | Iterable[Row]
 
 METRIC = {"metric": text("The metric's name.")}
 INTERVAL = {

@@ -84,9 +84,8 @@ class _Writer:
         return metrics[(metrics["model"] == model.model) & (metrics["metric"] == name)].iloc[0]
 
     def stated(self, model: Any, name: str, digits: int = 3, prefix: str = "") -> str:
-        return with_interval(
-            *self.metric(model, name)[["mean", "ci_low", "ci_high"]], digits, prefix
-        )
+        row = self.metric(model, name)
+        return with_interval(row["mean"], row["ci_low"], row["ci_high"], digits, prefix)
 
     def faults(self) -> str:
         notice = as_published_notice(self.study)
@@ -122,7 +121,7 @@ class _Writer:
         if len(self.tied) == 1:
             return f"Prefer {label}: it discriminates better than every other model."
         if self.choice is self.leader:
-            return f"Prefer {label}: it has the highest ROC-AUC, and no simpler model rivals it."
+            return f"Prefer {label}: it is the simplest of the best models."
         return f"Prefer {label}: no more complex model is shown to be usefully better."
 
     def discrimination(self) -> str:
@@ -153,11 +152,11 @@ class _Writer:
             labels = [model.label for model in self.fitted if model.standing in standings]
             if not labels:
                 continue
-            subject = listed(labels)
-            if len(labels) > _MAX_NAMED:
-                others = len(self.fitted) - 1
-                subject = "All" if len(labels) == others else f"{len(labels)} of the"
-                subject = f"{subject} {others} other models"
+            subject, others = listed(labels), len(self.fitted) - 1
+            if len(labels) == others > _MAX_NAMED:
+                subject = f"The other {others} models"
+            elif len(labels) > _MAX_NAMED:
+                subject = f"Of the other {others} models, {len(labels)}"
             sentences.append(f"{subject} {claim.format('is' if len(labels) == 1 else 'are')}.")
         return " ".join(sentences)
 

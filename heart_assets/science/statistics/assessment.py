@@ -60,7 +60,7 @@ def assess_roc_auc(scored: Scored) -> Assessed:
     """The interval is made on the logit scale, where small samples are nearly normal."""
     value, covariance = point_values(scored, "roc_auc"), delong_covariance(scored)
     se = ratio(np.sqrt(np.diag(covariance)), value * (1 - value))
-    low, high = Estimate(logit(value), se, min(scored.patients_by_outcome) - 1).interval()
+    low, high = Estimate(logit(value), se, scored.degrees_of_freedom).interval()
     return Assessed(value, expit(low), expit(high), covariance)
 
 
@@ -71,7 +71,7 @@ def point_values(scored: Scored, name: str) -> np.ndarray:
 def reported_interval(
     name: str, value: float, low: float, high: float, scored: Scored
 ) -> dict[str, Any]:
-    """`ci_low`, `ci_high` and `note`: the interval inside the metric's range, or why it has none."""
+    """`ci_low`, `ci_high` and `note`: the interval within the metric's range, or why not."""
     metric = METRICS[name]
     if np.isnan(value):
         return {"note": f"Undefined: {metric.undefined}."}

@@ -1,6 +1,6 @@
 """Means over folds or sites, with their uncertainty. Folds lie along the last axis."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import stdtr, stdtrit
@@ -49,6 +49,21 @@ def corrected_mean(values: np.ndarray, folds: int) -> Estimate:
     count, mean, variance = moments(values)
     test_to_train = 1 / (folds - 1)
     return Estimate(mean, np.sqrt(variance * (1 / np.maximum(count, 1) + test_to_train)), count - 1)
+
+
+def widened_mean(values: np.ndarray, folds: int) -> Estimate:
+    """The corrected estimate, widened for unstable fits. `values` runs repeat by repeat.
+
+    Each patient both trains the models that score the others and is scored by theirs. With an
+    unstable learner or a weak signal, that can double the variance, and the correction alone then
+    separates equal models twice as often as it should. A repeat leaves out one such pairing in
+    `folds`, so the spread between repeats measures the extra variance.
+    """
+    corrected = corrected_mean(values, folds)
+    by_repeat = values.reshape(*values.shape[:-1], values.shape[-1] // folds, folds)
+    extra = (folds - 1) * np.nan_to_num(moments(moments(by_repeat)[1])[2])
+    variance = corrected.se**2
+    return replace(corrected, se=np.sqrt(variance + np.minimum(extra, variance)))
 
 
 def fixed_mean(values: np.ndarray, variances: np.ndarray) -> Estimate:

@@ -125,3 +125,8 @@ class Scored:
             for value in (0, 1)
         )
         return without, with_event
+
+    @property
+    def degrees_of_freedom(self) -> int:
+        """The rarer outcome limits how well a variance is known."""
+        return min(self.patients_by_outcome) - 1
