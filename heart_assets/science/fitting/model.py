@@ -6,11 +6,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from heart_assets.errors import FitError
 from heart_assets.science.cohort import Sample
 from heart_assets.science.fitting.guard import guarded
 from heart_assets.science.fitting.plan import ModelPlan, supports_weights
-from heart_assets.science.fitting.preprocessing import Column, Level, Preprocessor, fit_preprocessor
+from heart_assets.science.fitting.preprocessing import (
+    Column,
+    Preprocessor,
+    fit_preprocessor,
+    level_text,
+)
 from heart_assets.science.learners.base import Training
 from heart_assets.science.learners.registry import Settings, load_learner
 
@@ -41,9 +45,6 @@ class FittedModel:
 
     def predict(self, frame: pd.DataFrame) -> np.ndarray:
         """Each row's risk. The frame holds the predictors by name, in any order."""
-        for column in self.columns:
-            if column.name not in frame.columns:
-                raise FitError(f"{self.plan.name} needs the column {column.name!r}")
         risks = np.empty(len(frame))
         for start in range(0, len(frame), self.batch_rows):
             rows = slice(start, start + self.batch_rows)
@@ -59,18 +60,25 @@ class FittedModel:
         return risks.clip(0, 1)
 
     def equation(self) -> pd.DataFrame | None:
-        """The log odds in the predictors' own units, where they are linear."""
+        """The log odds in the predictors' own units, where they are linear.
+
+        Each level is set against its predictor's first, which is listed with an odds ratio of 1.
+        """
         linear = load_learner(self.plan.learner).coefficients(self.estimator)
         if linear is None:
             return None
         intercept, slopes = linear
         terms: list[tuple[str | None, str | None, float, str | None]] = []
         for column in self.columns:
-            own, fill = slopes[self.preprocessor.spans[column.name]], _text(column.fill)
+            if column.fill is None:
+                continue
+            own, fill = slopes[self.preprocessor.spans[column.name]], level_text(column.fill)
             if column.kind == "categorical":
-                for level, slope in zip(column.coded_levels, own, strict=True):
-                    terms.append((column.name, _text(level), slope, fill))
-            elif column.width:
+                own = np.append(np.zeros(len(column.levels) - len(own)), own)
+                intercept += own[0]
+                for level, slope in zip(column.levels, own - own[0], strict=True):
+                    terms.append((column.name, level_text(level), slope, fill))
+            else:
                 zero, unit = self.preprocessor.line(column)
                 intercept += own[0] * zero
                 terms.append((column.name, None, own[0] * unit, fill))
@@ -108,7 +116,3 @@ def prepare(
     preprocessor = fit_preprocessor(sample, plan.scaling)
     matrix = preprocessor.transform(sample.predictors)
     return preprocessor, Training(matrix, outcome, weight, sample.patient, plan.seed)
-
-
-def _text(value: Level | None) -> str | None:
-    return f"{value:.15g}" if isinstance(value, float) else value

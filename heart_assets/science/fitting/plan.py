@@ -20,7 +20,7 @@ Grid = list[dict[str, list[Any]]]
 MAX_CANDIDATES = 100_000
 EXACT_KERNEL_ROWS = 5_000
 LANDMARKS = 200
-SHARED_CODE = ("guard", "model", "preprocessing", "scoring", "search")
+SHARED_CODE = ("guard", "importance", "model", "preprocessing", "scoring", "search")
 
 
 @dataclass(frozen=True)

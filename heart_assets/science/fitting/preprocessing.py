@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
+from heart_assets.errors import FitError
 from heart_assets.science.cohort import Sample
 
 MAX_CELLS = 10**9
@@ -62,12 +63,18 @@ class Preprocessor:
     def transform(self, frame: pd.DataFrame) -> np.ndarray:
         matrix = np.zeros((len(frame), self.width))
         for column in self.columns:
-            if column.width:
-                block = matrix[:, self.spans[column.name]]
+            if not column.width:
+                continue
+            block = matrix[:, self.spans[column.name]]
+            try:
                 if column.kind == "numeric":
                     block[:, 0] = self._scaled(column, frame[column.name])
                 else:
                     _code(column, frame[column.name], block)
+            except KeyError:
+                raise FitError(f"the model needs the column {column.name!r}") from None
+            except ValueError as error:
+                raise FitError(f"the column {column.name!r} must hold numbers: {error}") from None
         return matrix
 
     def line(self, column: Column) -> tuple[float, float]:
@@ -125,6 +132,10 @@ def _scales(filled: dict[str, np.ndarray], scaling: str) -> dict[str, tuple[floa
     return dict(zip(filled, zip(shifts.tolist(), scaler.scale_.tolist(), strict=True), strict=True))
 
 
+def level_text(value: Level) -> str:
+    return f"{value:.15g}" if isinstance(value, float) else value
+
+
 def _distinct(series: pd.Series) -> tuple[np.ndarray, list[Level]]:
     """Codes into the distinct values, with -1 for a gap."""
     if is_numeric_dtype(series):
@@ -146,6 +157,8 @@ def _code(column: Column, series: pd.Series, out: np.ndarray) -> None:
     if isinstance(column.fill, float) and not is_numeric_dtype(series):
         series = series.astype(np.float64)
     codes, values = _distinct(series)
+    if isinstance(column.fill, str):
+        values = [level_text(value) for value in values]
     place: dict[Level | None, int] = {level: at for at, level in enumerate(column.coded_levels)}
     places = np.array([place.get(value, -1) for value in (*values, column.fill)])[codes]
     rows = np.flatnonzero(places >= 0)

@@ -3,7 +3,6 @@
 import io
 import json
 import zipfile
-import zlib
 from dataclasses import asdict, replace
 from importlib.metadata import PackageNotFoundError, version
 from typing import Any
@@ -55,7 +54,9 @@ def load_model(saved: bytes) -> FittedModel:
             plan = ModelPlan(**description["plan"])
             columns = [Column(**column) for column in description["columns"]]
             estimator = archive.read("estimator")
-    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError) as error:
+    except FitError:
+        raise
+    except Exception as error:  # zipfile alone has half a dozen kinds
         raise FitError(f"{REFUSAL}: the file is damaged ({error})") from None
 
     with guarded(plan.learner, REFUSAL) as learner:

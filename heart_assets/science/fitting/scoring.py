@@ -8,7 +8,6 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import xlogy
 
 from heart_assets.science.learners.base import Response
 
@@ -27,7 +26,7 @@ def roc_auc(outcome: np.ndarray, ranking: np.ndarray) -> float:
 def log_loss(outcome: np.ndarray, risks: np.ndarray) -> float:
     margin = np.finfo(risks.dtype).eps
     given = np.clip(np.where(outcome == 1, risks, 1 - risks), margin, 1 - margin)
-    return float(np.mean(-xlogy(risks.dtype.type(1), given)))
+    return float(np.mean(-np.log(given)))
 
 
 def brier(outcome: np.ndarray, risks: np.ndarray) -> float:

@@ -1,5 +1,6 @@
 """The inner search, cut into independent parts, with the result that GridSearchCV would give."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +12,7 @@ from heart_assets.science.fitting.model import prepare, row_weights
 from heart_assets.science.fitting.plan import ModelPlan
 from heart_assets.science.fitting.scoring import SCORERS
 from heart_assets.science.learners.base import group_by, without
-from heart_assets.science.learners.registry import entry_of
+from heart_assets.science.learners.registry import Settings, entry_of
 
 PART_SECONDS = 15
 
@@ -29,14 +30,9 @@ def search_parts(plan: ModelPlan, rows: int, columns: int = 13) -> list[SearchPa
     if search_seconds(plan, rows, columns) <= PART_SECONDS:
         return [SearchPart(tuple(range(len(plan.candidates))), tuple(range(plan.inner_folds)))]
 
-    entry = entry_of(plan.learner)
     bundles: list[list[int]] = [[]]
     spent = 0.0
-    for group in group_by(
-        dict(enumerate(plan.candidates)),
-        lambda settings: without(settings, *entry.size, *entry.shared),
-    ):
-        seconds = inner_fold_seconds(plan, list(group.values()), rows, columns)
+    for group, seconds in _sharing_work(plan, rows, columns):
         if bundles[-1] and spent + seconds > PART_SECONDS:
             bundles.append([])
             spent = 0.0
@@ -47,6 +43,21 @@ def search_parts(plan: ModelPlan, rows: int, columns: int = 13) -> list[SearchPa
         for bundle in bundles
         for fold in range(plan.inner_folds)
     ]
+
+
+def _sharing_work(plan: ModelPlan, rows: int, columns: int) -> Iterator[tuple[list[int], float]]:
+    """Groups of candidates, with their seconds for one inner fold."""
+    entry = entry_of(plan.learner)
+
+    def seconds(group: dict[int, Settings]) -> float:
+        return inner_fold_seconds(plan, list(group.values()), rows, columns)
+
+    everyone = dict(enumerate(plan.candidates))
+    for group in group_by(everyone, lambda found: without(found, *entry.size, *entry.shared)):
+        pieces = [group]
+        if seconds(group) > PART_SECONDS:
+            pieces = group_by(group, lambda found: without(found, *entry.size))
+        yield from ((list(piece), seconds(piece)) for piece in pieces)
 
 
 def score_part(plan: ModelPlan, part: SearchPart, sample: Sample) -> np.ndarray:
@@ -67,9 +78,9 @@ def score_part(plan: ModelPlan, part: SearchPart, sample: Sample) -> np.ndarray:
             )
             matrix = preprocessor.transform(sample.predictors.iloc[test])
             outcome = sample.outcome[test]
-            if scorer.reads == "ranking" and outcome.min() == outcome.max():
+            if len(np.unique(outcome)) < (2 if scorer.reads == "ranking" else 1):
                 raise ValueError(
-                    "an inner fold holds only one outcome, so it has no ROC-AUC. "
+                    f"an inner fold has too few events or non-events for {plan.select_by}. "
                     "Lower validation.inner_folds."
                 )
             for index, response in learner.respond(candidates, training, matrix, scorer.reads):

@@ -154,6 +154,11 @@ def without(settings: Settings, *names: str) -> Settings:
     return {name: settings[name] for name in sorted(settings) if name not in names}
 
 
+def is_count(value: Any) -> bool:
+    """Whether a number of trees can be read as a prefix: the libraries take 0 for all."""
+    return isinstance(value, int) and value > 0
+
+
 def from_risks(risks: np.ndarray, kind: Response) -> np.ndarray:
     return risks > 0.5 if kind == "call" else risks
 

@@ -12,6 +12,7 @@ from heart_assets.science.learners.base import (
     Responses,
     Training,
     group_by,
+    is_count,
     without,
 )
 from heart_assets.science.learners.registry import Settings
@@ -58,7 +59,7 @@ class CatBoost(Learner):
         return (
             settings.keys() <= COVERED
             and settings.get("learning_rate") is not None
-            and sum(settings.get(name) is not None for name in SIZES) == 1
+            and [is_count(settings[name]) for name in SIZES if name in settings] == [True]
         )
 
     def respond_together(
@@ -87,7 +88,7 @@ def _pool(matrix: np.ndarray, **columns: np.ndarray | None) -> Pool:
 
 
 def _size(settings: Settings) -> int:
-    return next(settings[name] for name in SIZES if settings.get(name) is not None)
+    return next(settings[name] for name in SIZES if name in settings)
 
 
 def _what_shapes_trees(settings: Settings) -> tuple[Settings, bool]:

@@ -12,8 +12,10 @@ from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import ndtr, ndtri
 
 PREDICTION_ROWS = 512
+TRUNCATED_SD = 0.87962566103423978  # of a standard normal cut off at 2
 
 
 @contextmanager
@@ -67,15 +69,16 @@ class Rows(NamedTuple):
     size: Any
 
 
-def keras_model(architecture: Architecture, initialiser: Any = "he_normal") -> Any:
+def keras_model(architecture: Architecture) -> Any:
+    """With zeros for weights: each initialisation brings its own."""
     stack = [keras.Input((architecture.inputs,))]
     for units in architecture.layers:
-        stack.append(keras.layers.Dense(units, "relu", kernel_initializer=initialiser))
+        stack.append(keras.layers.Dense(units, "relu", kernel_initializer="zeros"))
         if architecture.batch_normalisation:
             stack.append(keras.layers.BatchNormalization())
         if architecture.dropout:
             stack.append(keras.layers.Dropout(architecture.dropout, seed=0))
-    stack.append(keras.layers.Dense(1, "sigmoid", kernel_initializer=initialiser))
+    stack.append(keras.layers.Dense(1, "sigmoid", kernel_initializer="zeros"))
     return keras.Sequential(stack)
 
 
@@ -97,8 +100,9 @@ class CompiledNetwork:
         if keras.backend.backend() != "jax":
             raise RuntimeError("Keras is already loaded with a backend other than JAX")
         self.batch_size = architecture.batch_size
-        self.model = keras_model(architecture, "zeros")
+        self.model = keras_model(architecture)
         self.optimiser = keras.optimizers.Adam(architecture.learning_rate)
+        self.optimiser.build(self.model.trainable_variables)
         self.epoch = jax.jit(self._epoch, compiler_options=COMPILER_OPTIONS)
         self._predict = jax.jit(self._infer, compiler_options=COMPILER_OPTIONS)
 
@@ -107,10 +111,6 @@ class CompiledNetwork:
 
         Inputs beyond the first `inputs` are padding, and their weights stay zero.
         """
-        from scipy.special import ndtr, ndtri
-
-        if not self.optimiser.built:
-            self.optimiser.build(self.model.trainable_variables)
 
         def start(variable: Any) -> np.ndarray:
             if variable.name == "seed_generator_state":
@@ -120,7 +120,7 @@ class CompiledNetwork:
             first = variable is self.model.trainable_variables[0]
             fan_in = inputs if first else variable.shape[0]
             truncated = ndtri(random.uniform(ndtr(-2), ndtr(2), (fan_in, variable.shape[1])))
-            return pad(truncated * np.sqrt(2 / fan_in) / 0.87962566103423978, variable.shape[0])
+            return pad(truncated * np.sqrt(2 / fan_in) / TRUNCATED_SD, variable.shape[0])
 
         groups = (
             self.model.trainable_variables,

@@ -13,6 +13,7 @@ from heart_assets.science.learners.base import (
     Training,
     from_risks,
     group_by,
+    is_count,
     without,
 )
 from heart_assets.science.learners.registry import Settings
@@ -60,7 +61,7 @@ class LightGBM(Learner):
         return Booster(model_str=saved.decode())
 
     def has_shortcut(self, settings: Settings) -> bool:
-        return settings.keys() <= COVERED
+        return settings.keys() <= COVERED and is_count(settings.get("n_estimators", 1))
 
     def respond_together(
         self,

@@ -18,7 +18,7 @@ class UserEstimator(Learner):
         module, _, attribute = name.rpartition(".")
         try:
             self.estimator_class = getattr(import_module(module), attribute)
-        except (ImportError, AttributeError) as error:
+        except Exception as error:  # a user's module can fail in any way
             raise ValueError(f"cannot import {name}: {error}") from None
         if not (isclass(self.estimator_class) and issubclass(self.estimator_class, BaseEstimator)):
             raise ValueError(f"{name} is not a scikit-learn estimator class")

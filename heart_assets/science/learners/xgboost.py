@@ -10,6 +10,7 @@ from heart_assets.science.learners.base import (
     Training,
     from_risks,
     group_by,
+    is_count,
     without,
 )
 from heart_assets.science.learners.registry import Settings
@@ -50,7 +51,7 @@ class XGBoost(Learner):
         return estimator
 
     def has_shortcut(self, settings: Settings) -> bool:
-        return settings.keys() <= COVERED
+        return settings.keys() <= COVERED and is_count(settings.get("n_estimators", 1))
 
     def respond_together(
         self,
