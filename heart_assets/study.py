@@ -69,11 +69,11 @@ class Data(Section):
 
 class Validation(Section):
     scheme: Literal["repeated_folds", "holdout", "leave_one_site_out"] = "repeated_folds"
-    folds: int = Field(5, ge=2, le=100)
-    repeats: int = Field(5, ge=1, le=100)
-    inner_folds: int = Field(5, ge=2, le=100)
-    seed: int = Field(42, ge=0, lt=2**31)
-    test_size: float = Field(0.2, gt=0, lt=1)
+    folds: int = Field(default=5, ge=2, le=100)
+    repeats: int = Field(default=5, ge=1, le=100)
+    inner_folds: int = Field(default=5, ge=2, le=100)
+    seed: int = Field(default=42, ge=0, lt=2**31)
+    test_size: float = Field(default=0.2, gt=0, lt=1)
     stratify: bool = True  # of the holdout
 
 
@@ -87,12 +87,12 @@ class ModelEntry(Section):
         None
     )
     fixed: Annotated[dict[str, Any], BeforeValidator(_with_none)] | None = None
-    draws: int = Field(50, ge=1)
+    draws: int = Field(default=50, ge=1)
 
 
 class Models(Section):
     model_config = ConfigDict(extra="allow")
-    __pydantic_extra__: dict[str, ModelEntry]
+    __pydantic_extra__: dict[str, ModelEntry] = Field(init=False)
 
     names: Annotated[list[Name], Field(min_length=1)] | None = None
     select_by: Literal["log_loss", "roc_auc", "accuracy", "brier"] = "log_loss"
@@ -107,12 +107,12 @@ class Models(Section):
 
 
 class Evaluation(Section):
-    threshold: float = Field(0.5, gt=0, lt=1)
-    margin: float = Field(0.02, gt=0, lt=0.5)  # of ROC-AUC, for practical equivalence
+    threshold: float = Field(default=0.5, gt=0, lt=1)
+    margin: float = Field(default=0.02, gt=0, lt=0.5)  # of ROC-AUC, for practical equivalence
     subgroups: Texts | None = None  # sex and age, where the cohort has them
     bands: dict[str, list[float]] = {}  # column -> cut points of a numeric subgroup
-    bootstrap: int = Field(2000, ge=100, le=100_000)
-    permutations: int = Field(5, ge=0, le=1000)
+    bootstrap: int = Field(default=2000, ge=100, le=100_000)
+    permutations: int = Field(default=5, ge=0, le=1000)
     sensitivity: bool = True
 
 

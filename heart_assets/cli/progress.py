@@ -23,7 +23,7 @@ class ProgressBars(Progress):
         for name, seconds in stages.items():
             note = "" if seconds else "stored"
             self._bars[name] = self._display.add_task(
-                name, total=1, completed=self.fraction(name), note=note
+                name, total=1, completed=int(not seconds), note=note
             )
         self._overall = self._display.add_task(ALL, total=sum(stages.values()), note="")
 

@@ -14,14 +14,14 @@ BATCH_ROWS = 10_000
 
 def execute(arguments: argparse.Namespace) -> int:
     with read_warehouse(Home.from_environment()) as warehouse:
-        result = warehouse.sql(arguments.query)
-        if result is None:
-            return 0
         if not arguments.csv:
-            result.show(max_rows=SHOWN_ROWS, max_width=None if sys.stdout.isatty() else 10_000)
+            if (relation := warehouse.sql(arguments.query)) is not None:
+                width = None if sys.stdout.isatty() else 10_000
+                relation.show(max_rows=SHOWN_ROWS, max_width=width)
             return 0
+        result = warehouse.execute(arguments.query)
         writer = csv.writer(sys.stdout, lineterminator="\n")
-        writer.writerow(map(as_text, result.columns))
+        writer.writerow(as_text(column[0]) for column in result.description)
         while rows := result.fetchmany(BATCH_ROWS):
             writer.writerows([as_text(cell) for cell in row] for row in rows)
     return 0

@@ -39,6 +39,7 @@ def bundled_assets(project: SqlProject) -> list[dg.AssetsDefinition]:
 def _table_asset(name: str, checks: list[SqlFile], **definition: Any) -> dg.AssetsDefinition:
     @dg.asset(
         name=name,
+        dagster_type=dg.Nothing,
         required_resource_keys={KEY},
         backfill_policy=dg.BackfillPolicy.single_run(),
         check_specs=[

@@ -16,6 +16,9 @@ from heart_assets.study import Study, load_study
 from heart_assets.warehouse.sql_files import load_project
 from heart_assets.workflow.catalog import require_own_name, study_files
 
+# Every event is on the run's page; the terminal is for progress and results.
+QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
+
 
 def all_definitions(home: Home) -> dg.Definitions:
     """A broken study file becomes one asset that says what is wrong, beside the sound studies."""
@@ -56,12 +59,14 @@ def study_definitions(
             [*upstream, *built.assets],
             description=plain(study.description) or "The whole study.",
             tags=tags,
+            config=QUIET,
         )
         results_job = dg.define_asset_job(
             f"update_{study.name}",
             [*upstream, *(key for key in built.assets if key not in models)],
             description="Brings the results up to date with the folds that are stored.",
             tags=tags,
+            config=QUIET,
         )
         reruns = Reruns(home, built, upstream)
     except dg.DagsterInvalidDefinitionError as error:

@@ -6,15 +6,13 @@ import dagster as dg
 
 from heart_assets.errors import HeartError, StudyError
 from heart_assets.home import Home
-from heart_assets.orchestration.graph import one_study_definitions
+from heart_assets.orchestration.graph import QUIET, one_study_definitions
 from heart_assets.orchestration.instance import PROCESS_TAG, open_instance, process_tag
 from heart_assets.orchestration.partitions import whole_range
 from heart_assets.orchestration.resources import Options
 from heart_assets.orchestration.study_keys import StudyKeys
 from heart_assets.science.fitting.plan import plan_models
 from heart_assets.study import Study
-
-QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
 
 def run_study(home: Home, study: Study, models: Collection[str] | None, options: Options) -> None:

@@ -38,9 +38,12 @@ def serve(home: Home, port: int, say: Callable[[str], object]) -> None:
     with open_instance(home) as instance:
         fail_orphans(instance)
     os.environ.update(HEART_HOME=str(home.root), DAGSTER_HOME=str(home.dagster))
+    # Elsewhere, Dagster would warn about a checkout's own dagster.yaml.
+    os.chdir(home.dagster)
     # Dagster's notice that `dg dev` supersedes this command is not for our users.
     warnings.simplefilter("ignore", SupersessionWarning)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # Dagster treats SIGTERM as it does SIGINT, which a shell has a background job ignore.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     watch = (home, port, _graph_inputs(home), say)
     threading.Thread(target=_reload_on_change, args=watch, daemon=True).start()
     sys.argv = ["dagster", "dev", "--module-name", LOCATION, "--log-level", "warning"]

@@ -170,7 +170,7 @@ def _cleaned(run: StudyRun, _: dg.AssetExecutionContext) -> Iterator[Event]:
         dg.TableColumn(name, found.role, plain(found.detail))
         for name, found in cleaned.roles.items()
     ]
-    metadata = {
+    metadata: dict[str, Any] = {
         "dagster/row_count": len(cleaned.outcome),
         "dagster/column_schema": dg.TableSchema(columns),
         "rows without an outcome": cleaned.rows_without_outcome,
@@ -223,7 +223,7 @@ def _figure(spec: FigureSpec, run: StudyRun, context: dg.AssetExecutionContext) 
 
 
 def _report(run: StudyRun, _: dg.AssetExecutionContext) -> Iterator[Event]:
-    metadata = {
+    metadata: dict[str, Any] = {
         "verdict": dg.MetadataValue.text(run["verdicts"]["verdict"].iloc[0]),
         "bytes": (run.report / "index.html").stat().st_size,
     }
@@ -232,7 +232,7 @@ def _report(run: StudyRun, _: dg.AssetExecutionContext) -> Iterator[Event]:
 
 def _warehouse(run: StudyRun, _: dg.AssetExecutionContext) -> Iterator[Event]:
     record, home = publish(run), run.session.home
-    metadata = {
+    metadata: dict[str, Any] = {
         "warehouse": dg.MetadataValue.path(home.warehouse),
         "report": dg.MetadataValue.path(home.report(run.study.name)),
         "models not fitted": ", ".join(record["unfitted"]) or "none",

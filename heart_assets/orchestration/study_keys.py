@@ -32,6 +32,7 @@ class StudyKeys:
     def definition(self, stage: str, description: str) -> dict[str, Any]:
         warning = AS_PUBLISHED if self.study.replication.as_published else ""
         return {
+            "dagster_type": dg.Nothing,
             "description": warning + description,
             "group_name": f"{self.study.name}/{stage}",
             "required_resource_keys": {KEY},

@@ -50,14 +50,14 @@ def current_inputs(path: Path, text: str, record: Record) -> Inputs:
         files |= {file.name: file for file in sorted(RAW_DATA.glob("*.csv"))}
         sql = {file.name: _checksum(file) for file in sorted(SQL.glob("*/*.sql"))}
 
-    stamps = {}
+    stamps: dict[str, Any] = {}
     for name, file in files.items():
         known, now = record.get("stamps", {}).get(name), stamp(file)
         stamps[name] = known if known and known[0] == now else [now, _checksum(file)]
     code = {str(file.relative_to(PACKAGE)): _checksum(file) for file in _result_code()}
     code |= {file: _checksum(Path(file)) for file in record.get("outside_code", [])}
     libraries = sorted({*ANALYSIS_LIBRARIES, *record.get("libraries", [])})
-    fingerprint = {
+    fingerprint: Fingerprint = {
         "data file": {name: known[1] for name, known in stamps.items()},
         "SQL file": sql,
         "setting": dict(_flatten(settings)),

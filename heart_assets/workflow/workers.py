@@ -46,7 +46,8 @@ class Workers:
 
     def as_finished(self, calls: Iterable[tuple[Label, Call]]) -> Iterator[tuple[Label, Any]]:
         """Few calls are in flight at once, since each holds a copy of its rows."""
-        waiting, running = iter(calls), {}
+        waiting = iter(calls)
+        running: dict[Future[Any], Label] = {}
         while True:
             for label, (function, arguments) in islice(waiting, 2 * self.size - len(running)):
                 running[self.submit(function, *arguments)] = label

@@ -65,7 +65,8 @@ def edit(path, old, new):
 
 
 def environment(home):
-    return os.environ | {"HEART_HOME": str(home)}
+    """With one worker unless a test asks for more: tests already run side by side."""
+    return os.environ | {"HEART_HOME": str(home), "HEART_JOBS": "1"}
 
 
 def heart(home, *arguments, succeeds=True, **options):
@@ -81,12 +82,12 @@ def heart(home, *arguments, succeeds=True, **options):
     return done
 
 
-def start_heart(home, *arguments):
+def start_heart(home, *arguments, log=False):
     return subprocess.Popen(
         [*HEART, *map(str, arguments)],
         env=environment(home),
         stdout=subprocess.DEVNULL,
-        stderr=subprocess.PIPE,
+        stderr=None if log else subprocess.PIPE,
         text=True,
         start_new_session=True,
     )

@@ -1,0 +1,121 @@
+"""A study's fits: ours beside the plain script and nestkit, model by model, on the same cores.
+
+Ours is wall time from a cold start, with imports, compiling and storing. A baseline's is the time
+inside its fits divided by the cores, which forgives it its imports and any idle core.
+"""
+
+import os
+import tempfile
+import time
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, field
+from importlib import import_module
+from pathlib import Path
+
+import numpy as np
+from sklearn.metrics import roc_auc_score
+
+from benchmarks import peer, plain
+from heart_assets.science.fitting.plan import for_cohort, plan_models
+from heart_assets.warehouse.bundled import BundledData
+from heart_assets.warehouse.database import connect
+from heart_assets.warehouse.fold_store import FoldStore
+from heart_assets.warehouse.sql_files import load_project
+from heart_assets.workflow.fitting import Fitter, ModelTasks, sample_digest
+from heart_assets.workflow.progress import Progress
+from heart_assets.workflow.study_data import StudyData
+from heart_assets.workflow.workers import LocalWorkers, default_jobs
+
+# The networks start from other random weights than Model.fit does, so only their scores compare.
+NETWORK_TOLERANCE = 0.025
+RISK_TOLERANCE = 1e-9
+
+
+@dataclass
+class Timing:
+    ours: float
+    baselines: dict[str, float] = field(default_factory=dict)
+    disagreements: list[str] = field(default_factory=list)
+
+
+def study_data(study):
+    return StudyData(study, lambda: BundledData(connect(), load_project()))
+
+
+def is_network(plan):
+    return "layers" in plan.fixed
+
+
+def compare(study, *, plain_folds=0, peer_folds=0, our_folds=None, jobs=None, models=None):
+    """Seconds for each model on `our_folds` folds; a baseline run on fewer is scaled up."""
+    data, jobs = study_data(study), jobs or default_jobs()
+    sample, folds, timings = data.cohort.sample, data.folds[:our_folds], {}
+    with ExitStack() as stack:
+        store = FoldStore(Path(stack.enter_context(tempfile.TemporaryDirectory())))
+        ours, theirs = (stack.enter_context(closing(LocalWorkers(jobs))) for _ in range(2))
+        fitter = Fitter(store, lambda: ours, Progress())
+        for plan in plan_models(study):
+            if models and plan.name not in models:
+                continue
+            plan, start = for_cohort(plan, len(sample)), time.perf_counter()
+            model = ModelTasks(plan, sample, sample_digest(sample), store)
+            fitter.run(None, [model.fold(fold, shuffles=0) for fold in folds])
+            timing = timings[plan.name] = Timing(time.perf_counter() - start)
+            for name, fit_fold, count in (
+                ("plain", plain.fit_fold, plain_folds),
+                ("nestkit", peer.fit_fold, peer_folds if peer.supports(plan) else 0),
+            ):
+                if count:
+                    seconds, problem = _baseline(fit_fold, model, folds[:count], theirs)
+                    timing.baselines[name] = seconds * len(folds) / jobs
+                    timing.disagreements += [f"{plan.name}, {name}: {problem}"] * bool(problem)
+            print(f"  {study.name} {plan.name}: {timing}", flush=True)
+    return timings
+
+
+def estimate_plain_search(study, name, candidates):
+    """Seconds of the plain search over a whole grid, from a random sample of its candidates."""
+    data, jobs = study_data(study), default_jobs()
+    [plan] = [plan for plan in plan_models(study) if plan.name == name]
+    train = data.cohort.sample.take(data.folds[0].train)
+    drawn = np.random.default_rng(0).choice(len(plan.candidates), candidates, replace=False)
+    with closing(LocalWorkers(jobs)) as workers:
+        calls = ((index, (plain.time_candidates, (plan, train, [index]))) for index in drawn)
+        seconds = [result for _, result in workers.as_finished(calls)]
+    return np.mean(seconds) * len(plan.candidates) / jobs
+
+
+def _baseline(fit_fold, model, folds, workers):
+    """The mean seconds of a fold, and how its results differ from ours, if they do."""
+    plan, sample = model.plan, model.sample
+    calls = (
+        (fold, (_timed, (fit_fold, plan, sample.take(fold.train), sample.take(fold.test))))
+        for fold in folds
+    )
+    seconds, gaps = [], []
+    for fold, (elapsed, params, risk) in workers.as_finished(calls):
+        seconds.append(elapsed)
+        ours, outcome = model.store.require(model.fold(fold, 0).key)["risk"], sample.outcome
+        if is_network(plan):
+            held_out = outcome[fold.test]
+            gaps.append(roc_auc_score(held_out, ours) - roc_auc_score(held_out, risk))
+        elif params != plan.candidates[model.choice(fold.train)[0]]:
+            gaps.append(np.inf)
+        else:
+            gaps.append(np.abs(ours - risk).max())
+    if is_network(plan):
+        agree, problem = abs(np.mean(gaps)) <= NETWORK_TOLERANCE, "another mean ROC-AUC"
+    else:
+        agree, problem = max(gaps) <= RISK_TOLERANCE, "other settings or risks"
+    return np.mean(seconds), None if agree else f"{problem} ({gaps})"
+
+
+def _timed(fit_fold, plan, train, test):
+    if is_network(plan):
+        os.environ.update(KERAS_BACKEND="jax", JAX_PLATFORMS="cpu", PJRT_NPROC="1")
+        import_module("keras")
+    else:
+        plain.pipeline(plan, train)
+    start = time.perf_counter()
+    params, risk = fit_fold(plan, train, test.predictors)
+    return time.perf_counter() - start, params, risk
