@@ -2,14 +2,20 @@
 
 from heart_assets.reporting.exhibits.exhibit import Results
 from heart_assets.science.evaluation.wording import counted, listed
-from heart_assets.science.metrics import METRICS
 
+_CRITERIA = {
+    "log_loss": "log loss",
+    "roc_auc": "ROC-AUC",
+    "accuracy": "accuracy",
+    "brier": "Brier score",
+}
 _INFERENCE = {
     "repeated_folds": (
         "Folds share their training patients, so intervals and tests use the corrected resampled t "
         "statistic of Nadeau and Bengio. That alone is too narrow for unstable fits, so we added "
         "to its variance the variance between repeats, times one less than the number of folds, "
-        "up to a doubling. Intervals are kept inside each metric’s range."
+        "up to a doubling. Intervals are kept inside each metric’s range. Stratified folds hold "
+        "the event rate fixed, so the intervals assume this cohort’s rate."
     ),
     "holdout": (
         "ROC-AUC has DeLong’s interval on the logit scale and DeLong’s paired test, both referred "
@@ -71,7 +77,10 @@ def _fitting(results: Results) -> str:
             "Numbers were imputed by the median and standardised; categories were imputed by the "
             "most frequent level and one-hot coded."
         ),
-        "min_max": "Every column was taken as a number and min–max scaled.",
+        "min_max": (
+            "Every column of numbers, coded levels too, was imputed by the median and min–max "
+            "scaled."
+        ),
     }[study.models.scaling]
     weights = (
         "Classes had balanced weights."
@@ -86,7 +95,7 @@ def _fitting(results: Results) -> str:
             f"We fitted {listed(fitted)}.",
             coding,
             "All of this was estimated within each training set. Where there was a search, "
-            f"settings were chosen by {METRICS[study.models.select_by].label} over "
+            f"settings were chosen by {_CRITERIA[study.models.select_by]} over "
             f"{study.validation.inner_folds} inner folds.",
             weights,
             *notes,

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy.special import expit, logit
 from sklearn import metrics as reference
 
-from heart_assets.science.evaluation.curves import benefit_curve
+from heart_assets.science.evaluation.curves import benefit_curve, tenths
 from heart_assets.science.metrics import METRICS, measure
 from heart_assets.science.statistics.tally import Tally
 
@@ -91,6 +91,9 @@ def test_the_ovarian_case_study(reference_data):
     assert {name: found[name] for name in expected} == pytest.approx(expected, abs=5e-7)
     benefit = benefit_curve(Tally.of(outcome, risk), np.array([0.1]))["net_benefit"]
     assert benefit == pytest.approx([0.442704], abs=5e-7)
+    groups = pd.DataFrame(tenths(Tally.of(outcome, risk)))
+    gaps = (groups["observed"] - groups["risk"]).abs()
+    assert np.average(gaps, weights=groups["rows"]) == pytest.approx(0.091072, abs=5e-7)
 
 
 def family_history():
@@ -113,6 +116,14 @@ def test_the_whole_decision_curve_of_dcurves(reference_data):
     curve = benefit_curve(family_history(), expected.index.to_numpy())
     assert curve["net_benefit"] == pytest.approx(expected["famhistory"].to_numpy())
     assert curve["treat_all"] == pytest.approx(expected["all"].to_numpy())
+    avoided = table.query("variable == 'famhistory' and threshold > 0")["net_intervention_avoided"]
+    assert curve["avoided"] == pytest.approx(avoided.to_numpy())
+
+
+def test_tenths_are_those_of_pandas():
+    outcome, risk = miscalibrated(303)
+    expected = pd.Series(outcome).groupby(pd.qcut(risk, 10)).mean()
+    assert [group["observed"] for group in tenths(Tally.of(outcome, risk))] == list(expected)
 
 
 def test_ece_uses_ten_equal_bins():

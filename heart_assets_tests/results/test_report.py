@@ -11,10 +11,12 @@ import pytest
 
 from heart_assets.reporting.figures.registry import FIGURES
 from heart_assets.science.evaluation.wording import as_published_notice
+from heart_assets.science.resampling import Fold
 from heart_assets_tests.results.studies import (
     full_tables,
     make_cohort,
     make_study,
+    noisy_risks,
     publish,
     tables_for,
 )
@@ -135,6 +137,18 @@ def test_one_useless_model_still_gets_a_whole_report(tmp_path):
     assert "none should be used" in text
     assert "as published" not in text
     assert "notice" not in read_csv(tmp_path / "tables" / "leaderboard.csv")[0]
+
+
+def test_a_holdout_without_events_says_that_nothing_can_be_judged(tmp_path):
+    cohort, log_odds = make_cohort(60)
+    healthy = np.flatnonzero(cohort.sample.outcome == 0)[:10]
+    tables = tables_for(
+        make_study(validation='scheme = "holdout"'),
+        cohort,
+        noisy_risks(log_odds, {"a": 1, "b": 2}),
+        folds=[Fold(0, 0, np.setdiff1d(range(60), healthy), healthy)],
+    )
+    assert "No model can be judged" in publish(tmp_path, tables).read_text("utf-8")
 
 
 def test_the_registries_load_no_heavy_library():

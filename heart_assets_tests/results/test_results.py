@@ -177,6 +177,13 @@ def test_too_few_patients_is_not_equivalence():
     assert "too few patients" in verdict(tables).verdict
 
 
+def test_a_wide_gap_that_two_sites_cannot_prove_is_not_hidden():
+    cohort, log_odds = make_cohort(sites=2)
+    risks = noisy_risks(log_odds, {"simple": 1.5, "complex": 0})
+    found = verdict(trial(risks, "leave_one_site_out", cohort=cohort))
+    assert found.headline.startswith("The data do not settle the choice")
+
+
 def test_noise_is_not_recommended_and_its_winner_is_corrected():
     tables = trial(noisy_risks(np.zeros(300), dict.fromkeys("abcdefghijkl", 1)))
     assert not verdict(tables).beats_chance

@@ -111,7 +111,7 @@ def test_site_mean_is_a_t_test_with_a_floor():
     assert site_mean(values, np.zeros(4)).p_value() == pytest.approx(
         stats.ttest_1samp(values, 0).pvalue
     )
-    assert site_mean(values, np.full(4, 0.01)).se == pytest.approx(0.05)
+    assert site_mean(values, np.full(4, 0.005)).se == pytest.approx(0.05)
 
 
 def test_holm_skips_tests_that_could_not_be_made():

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from heart_assets.reporting.exhibits.exhibit import Exhibit, Results, plain
-from heart_assets.science.evaluation.wording import decimal, percent, with_interval
+from heart_assets.science.evaluation.wording import decimal, listed, percent, with_interval
 
 _GROUPS = {"all": "All", "no_event": "Without the event", "event": "With the event"}
 
@@ -95,7 +95,7 @@ def sample_size(results: Results) -> Iterator[Exhibit]:
         "Patients needed, by Riley’s criteria",
         [
             "Criterion",
-            *(f"{row.basis} (R² {decimal(row.r_squared, 2)})" for row in bases.itertuples()),
+            *(f"If R² is {decimal(row.r_squared, 2)}" for row in bases.itertuples()),
         ],
         [
             [str(criterion), *(f"{each:,}" for each in rows["required"])]
@@ -103,8 +103,8 @@ def sample_size(results: Results) -> Iterator[Exhibit]:
         ],
         f"The cohort has {first['patients']:,} patients, {first['parameters']:,} predictor "
         f"parameters and an event rate of {percent(first['prevalence'], 1)}. The largest figure in "
-        "a column applies. R² is Cox and Snell’s. The criteria are for regression; trees and "
-        "networks usually need more.",
+        "a column applies. The criteria are for regression; trees and networks usually need more. "
+        f"R² is Cox and Snell’s, taken as {listed(bases['basis'], 'and then as')}.",
     )
 
 
@@ -128,7 +128,7 @@ def record(results: Results) -> Iterator[Exhibit]:
             [
                 row.label,
                 plain(row.tuning),
-                plain(row.candidates),
+                decimal(row.candidates, 0),
                 _settings(row.grid),
                 _settings(final.get(row.model)) if row.complete else "Not yet fitted",
             ]

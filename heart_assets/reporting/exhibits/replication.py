@@ -8,6 +8,7 @@ from heart_assets.reporting.exhibits.exhibit import Exhibit, Results, headings, 
 from heart_assets.science.evaluation import published
 from heart_assets.science.evaluation.replication import DISEASE_METRICS, replicates_ensembles
 from heart_assets.science.evaluation.wording import MISSING, decimal
+from heart_assets.science.learners.registry import LEARNERS
 
 _ENSEMBLE_TITLES = {
     "Table 3": "default settings",
@@ -72,16 +73,17 @@ def _disease(results: Results) -> Exhibit:
     )
 
 
-def _exhibit_of(source: str, header: list[str], rows: list[list[str]], note: str) -> Exhibit:
+def _exhibit_of(
+    source: str, header: list[str], rows: list[list[str]], note: str, text_columns: tuple[int, ...]
+) -> Exhibit:
     name = f"paper_{source.lower().replace(' ', '_')}"
-    return Exhibit(
-        name, f"The paper’s {source}: {_ENSEMBLE_TITLES[source]}", header, rows, note, (0, 1)
-    )
+    title = f"The paper’s {source}: {_ENSEMBLE_TITLES[source]}"
+    return Exhibit(name, title, header, rows, note, text_columns)
 
 
 def _scores(results: Results) -> Iterator[Exhibit]:
     learners = results["models"].set_index("model")["learner"]
-    note = "In percent. “Published” models use the paper’s settings, and the others our own."
+    note = "In percent. “Published” models take the paper’s chosen settings, with no search."
     if not results.study.replication.as_published:
         note += (
             " Ours are on distinct patients with the right labels, so they are not meant to match."
@@ -91,30 +93,33 @@ def _scores(results: Results) -> Iterator[Exhibit]:
         for model, own in figures.groupby("model", sort=False):
             if learners[model] != previous:
                 previous = learners[model]
-                name = previous.replace("_", " ").capitalize()
+                name = LEARNERS[previous].label if previous in LEARNERS else previous
                 rows.append([name, "The paper", *(decimal(100 * each, 2) for each in own["paper"])])
             rows.append(
                 ["", results.labels[model], *(decimal(100 * each, 2) for each in own["ours"])]
             )
         header = ["Learner", "Source", "Accuracy", "Precision", "Recall", "F1", "Cohen’s kappa"]
-        yield _exhibit_of(str(source), header, rows, note)
+        yield _exhibit_of(str(source), header, rows, note, text_columns=(0, 1))
 
 
 def _settings(results: Results) -> Iterator[Exhibit]:
+    settings = results["paper_settings"]
     for search, source in published.SETTING_TABLES.items():
-        table = results["paper_settings"]
-        table = table[table["source"] == source]
-        if table["ours"].isna().all():
+        table = settings[settings["source"] == source]
+        if table["ours"].isna().all() and not results.study.replication.as_published:
             continue
+        cells = {
+            (row.model, row.setting): f"{row.paper} / {plain(row.ours) or MISSING}"
+            for row in table.itertuples()
+        }
+        learners = published.SETTING_NAMES
         rows = [
-            [
-                row.model.removesuffix(f"_{search}").replace("_", " ").capitalize() * (place == 0),
-                row.setting,
-                row.paper,
-                plain(row.ours) or MISSING,
-            ]
-            for _, own in table.groupby("model", sort=False)
-            for place, row in enumerate(own.itertuples())
+            [setting, *(cells.get((f"{each}_{search}", setting), "") for each in learners)]
+            for setting in table["setting"].unique()
         ]
-        note = "Many candidates tie or nearly tie, so an unprinted seed can change the choice."
-        yield _exhibit_of(source, ["Learner", "Setting", "The paper", "Our search"], rows, note)
+        note = (
+            "The paper’s choice / our search’s choice, with a dash until that search has run. Many "
+            "candidates tie or nearly tie, so an unprinted seed can change the choice."
+        )
+        header = ["Setting", *(LEARNERS[each].label for each in learners)]
+        yield _exhibit_of(source, header, rows, note, text_columns=tuple(range(len(header))))

@@ -25,7 +25,7 @@ def class_balance(canvas: Canvas, tables: Tables) -> None:
 
 
 def _separation(bins: pd.DataFrame) -> float:
-    """How far the two outcomes' histograms are apart, beyond what their bins give by chance."""
+    """The largest gap between the two outcomes' cumulative shares."""
     counts = bins[["no_event", "event"]].to_numpy(dtype=float)
     shares = counts / np.maximum(counts.sum(axis=0), 1)
     return float(np.abs((shares[:, 0] - shares[:, 1]).cumsum()).max())

@@ -15,6 +15,7 @@ from heart_assets.science.statistics.estimates import (
     corrected_mean,
     fixed_mean,
     holm,
+    these_sites_mean,
 )
 from heart_assets.science.statistics.paired import difference_variance, mcnemar
 from heart_assets.science.statistics.tally import Scored
@@ -221,9 +222,7 @@ def _against_chance(evidence: Evidence) -> Estimate:
     variances = [each.variance for each in evidence.assessed("roc_auc")]
     if evidence.scheme != "leave_one_site_out":
         return evidence.over_folds(values, variances)
-    # The question is about these sites only. Without any signal, their training each other's
-    # models doubles the variance.
-    return fixed_mean(values, 2 * np.stack(variances, axis=-1))
+    return these_sites_mean(values, np.stack(variances, axis=-1))
 
 
 def _standings(evidence: Evidence) -> dict[str, Row]:

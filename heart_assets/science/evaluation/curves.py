@@ -6,6 +6,7 @@ Each has a bounded number of points, whatever the size of the cohort.
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -22,6 +23,7 @@ THRESHOLD = {"threshold": number("A risk of this or more is a positive call.")}
 BENEFIT = {
     "net_benefit": number("True positives minus weighted false positives, for each row."),
     "treat_all": number("The net benefit of treating everyone. That of treating no one is 0."),
+    "avoided": number("Net treatments avoided for each row, against treating everyone."),
 }
 CALIBRATION = (
     MODEL
@@ -102,24 +104,29 @@ def calibration_curves(evidence: Evidence) -> Rows:
 )
 def calibration_groups(evidence: Evidence) -> Rows:
     for model, tally in evidence.pooled_tallies():
-        tenth = (tally.rows.cumsum() - tally.rows) * 10 // tally.rows.sum()
-        sums = (
-            np.bincount(tenth, each)
-            for each in (tally.rows, tally.rows * tally.risk, tally.events[:, 0])
-        )
-        for rows, risk, events in zip(*sums, strict=True):
-            if rows:
-                yield {"model": model, "risk": risk / rows, "observed": events / rows, "rows": rows}
+        yield from (group | {"model": model} for group in tenths(tally))
+
+
+def tenths(tally: Tally) -> Iterator[dict[str, Any]]:
+    rank = tally.rows.cumsum() - tally.rows
+    # The groups that cutting at the interpolated deciles gives.
+    tenth = np.searchsorted(np.arange(1, 10) * (tally.rows.sum() - 1), 10 * rank)
+    totals = (tally.rows, tally.rows * tally.risk, tally.events[:, 0])
+    for rows, risk, events in zip(*(np.bincount(tenth, each) for each in totals), strict=True):
+        if rows:
+            yield {"risk": risk / rows, "observed": events / rows, "rows": rows}
 
 
 def benefit_curve(tally: Tally, thresholds: np.ndarray) -> dict[str, np.ndarray]:
     first_call = np.searchsorted(tally.risk, thresholds)
     tp, fp = (np.append(counts[:, 0], 0)[first_call] for counts in tally.called)
-    rows = tally.size[0]
+    benefit = net_benefit(tp, fp, tally.size[0], thresholds)
+    treat_all = net_benefit(tally.all_events, tally.all_others, tally.size[0], thresholds)
     return {
         "threshold": thresholds,
-        "net_benefit": net_benefit(tp, fp, rows, thresholds),
-        "treat_all": net_benefit(tally.all_events, tally.all_others, rows, thresholds),
+        "net_benefit": benefit,
+        "treat_all": treat_all,
+        "avoided": (benefit - treat_all) * (1 - thresholds) / thresholds,
     }
 
 

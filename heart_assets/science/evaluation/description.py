@@ -229,8 +229,8 @@ def sample_size(evidence: Evidence) -> Rows:
     choice = ranking[ranking["recommended"]].iloc[0]
     if choice["p_chance"] < ALPHA:
         observed = riley.r_squared_from_auc(choice["roc_auc"], prevalence)
-        bases["The recommended model’s ROC-AUC"] = observed
-    bases["15% of the largest possible R²"] = 0.15 * riley.max_r_squared(prevalence)
+        bases["what the simplest best model’s ROC-AUC implies"] = observed
+    bases["15% of its largest possible value"] = 0.15 * riley.max_r_squared(prevalence)
     for basis, r_squared in bases.items():
         needed = riley.required_patients(r_squared, parameters, prevalence)
         for criterion, required in zip(_CRITERIA, needed, strict=True):

@@ -21,6 +21,17 @@ from heart_assets.tables import flag, text
 GOOD_SLOPE = (0.8, 1.25)
 GOOD_RATIO = (0.9, 1.1)
 _MAX_NAMED = 5
+# Kinds of finding whose name alone does not read as plain words.
+_FINDINGS = {
+    "coded_gaps": "missing values hidden as codes",
+    "external_codes": "other codes in an external file",
+    "external_overlap": "training patients in an external file",
+    "informative_gaps": "missing values that reveal the site or outcome",
+    "inverted_label": "an inverted label",
+    "label_disagreement": "labels that disagree with a known dataset",
+    "missing_site": "rows without a site",
+    "outcome_leak": "a column that gives the outcome away",
+}
 
 
 @result(
@@ -94,7 +105,8 @@ class _Writer:
         if self.study.replication.paper == "tuned_ensembles":
             return (
                 f"{notice} The same patients are in the training and the test set, and the "
-                "label is inverted in part of the data, so the scores below measure memory."
+                "label is inverted in part of the data, so the scores below measure how well a "
+                "model remembers patients."
             )
         if "inverted_label" in set(self.tables["findings"]["kind"]):
             return (
@@ -110,7 +122,7 @@ class _Writer:
         if not self.beats_chance:
             return "No model is shown to predict better than chance, so none should be used."
         if self.study.replication.as_published:
-            return f"On the data as published, {self.leader.label} has the highest ROC-AUC."
+            return "These scores reproduce a published analysis, and recommend no model for use."
         if unbeaten := [each.label for each in self.existing if not self._choice_beats(each)]:
             return (
                 f"{label} is the model to prefer among those fitted, but it is not shown to "
@@ -122,6 +134,12 @@ class _Writer:
             return f"Prefer {label}: it discriminates better than every other model."
         if self.choice is self.leader:
             return f"Prefer {label}: it is the simplest of the best models."
+        gap = -self.choice.difference
+        if self.choice.standing == "inconclusive" and gap > self.study.evaluation.margin:
+            return (
+                f"The data do not settle the choice: {label} is the simplest model not shown to be "
+                f"worse, but {self.leader.label} scores {decimal(gap)} higher."
+            )
         return f"Prefer {label}: no more complex model is shown to be usefully better."
 
     def discrimination(self) -> str:
@@ -280,11 +298,9 @@ class _Writer:
         findings = self.tables["findings"]
         kinds = findings.loc[findings["severity"] != "info", "kind"].unique()
         notes = int((findings["severity"] == "info").sum())
-        found = listed(kind.replace("_", " ") for kind in kinds) if len(kinds) else "no fault"
-        sentences = [
-            f"The data audit found {found}"
-            + (f", and made {counted(notes, 'note')}." if notes else ".")
-        ]
+        found = [_FINDINGS.get(kind, kind.replace("_", " ")) for kind in kinds] or ["no fault"]
+        remark = f"; it also made {counted(notes, 'note')}" if notes else ""
+        sentences = [f"The data audit found {listed(found)}{remark}."]
         sizes = self.tables["sample_size"]
         sizes = sizes[sizes["basis"] == sizes["basis"].iloc[0]]
         if (needed := sizes["required"].max()) > (patients := sizes["patients"].iloc[0]):

@@ -73,11 +73,17 @@ def fixed_mean(values: np.ndarray, variances: np.ndarray) -> Estimate:
     return Estimate(mean, np.sqrt(ratio(typical_variance, count)))
 
 
+def these_sites_mean(values: np.ndarray, variances: np.ndarray) -> Estimate:
+    """The mean over these very sites. As with folds, their training each other's models can double
+    the variance, and here there are no repeats to say by how much."""
+    return fixed_mean(values, 2 * variances)
+
+
 def site_mean(values: np.ndarray, variances: np.ndarray) -> Estimate:
     """A t estimate with sites as the sample. Sites that agree by luck do not make it narrower
     than the sampling of their patients allows."""
     count, mean, variance = moments(values)
-    floor = np.nan_to_num(fixed_mean(values, variances).se)
+    floor = np.nan_to_num(these_sites_mean(values, variances).se)
     return Estimate(mean, np.maximum(np.sqrt(ratio(variance, count)), floor), count - 1)
 
 
