@@ -15,7 +15,7 @@ from benchmarks.downloads import framingham
 from heart_assets.home import BUNDLED_STUDIES
 from heart_assets.study import load_study, parse_study
 
-HEADER = "| Work | Ours, s | Baseline, s | nestkit, s | Result | Target | |\n|---|---|---|---|---|---|---|"
+HEADER = "| Work | Ours, s | Baseline, s | nestkit, s | Result | Target | |\n" + "|---" * 7 + "|"
 TARGETS = {"random_forest": 15, "extra_trees": 15} | dict.fromkeys(("dl1", "dl2", "dl3", "dl4"), 30)
 
 

@@ -1,5 +1,7 @@
 """The shape of the asset graph, and what the schedule decides."""
 
+from itertools import pairwise
+
 import dagster as dg
 import pytest
 
@@ -30,7 +32,7 @@ def test_lineage_runs_from_the_raw_files_to_the_metrics(definitions):
     assert parents(definitions, "patients") == ["int_uci_rows"]
     assert parents(definitions, "class", "cleaned") == ["raw_1_class"]
     chain = ["cleveland_patients", "cleaned", "findings", "cohort", "folds", "model_catboost"]
-    for parent, child in zip(chain, chain[1:], strict=False):
+    for parent, child in pairwise(chain):
         assert parents(definitions, "cleveland", child) == [parent]
     assert len(parents(definitions, "cleveland", "predictions")) == 12
     assert "predictions" in parents(definitions, "cleveland", "fold_metrics")
