@@ -30,7 +30,7 @@ ESTIMATORS = {
     "extra_trees": ("sklearn.ensemble.ExtraTreesClassifier", {}),
     "gradient_boosting": ("sklearn.ensemble.GradientBoostingClassifier", {}),
     "xgboost": ("xgboost.XGBClassifier", {"n_jobs": 1}),
-    "lightgbm": ("lightgbm.LGBMClassifier", {"n_jobs": 1, "verbose": -1, "force_col_wise": True}),
+    "lightgbm": ("lightgbm.LGBMClassifier", {"n_jobs": 1, "verbose": -1, "force_row_wise": True}),
     "catboost": (
         "catboost.CatBoostClassifier",
         {"thread_count": 1, "verbose": False, "allow_writing_files": False},

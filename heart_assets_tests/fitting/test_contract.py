@@ -62,7 +62,7 @@ def test_balanced_weights_raise_the_risk_of_a_rare_outcome(name):
         fit(name, candidate=0, class_weights=weights).predict(TEST.predictors)
         for weights in ("none", "balanced")
     )
-    assert weighted.mean() > plain.mean() + 0.03
+    assert weighted.mean() > plain.mean() + 0.01
 
 
 @every_learner

@@ -8,7 +8,7 @@ import pandas as pd
 
 from heart_assets.science.cohort import Sample
 from heart_assets.science.fitting.guard import guarded
-from heart_assets.science.fitting.plan import ModelPlan, supports_weights
+from heart_assets.science.fitting.plan import ModelPlan
 from heart_assets.science.fitting.preprocessing import (
     Column,
     Preprocessor,
@@ -17,8 +17,6 @@ from heart_assets.science.fitting.preprocessing import (
 )
 from heart_assets.science.learners.base import Training
 from heart_assets.science.learners.registry import Settings, load_learner
-
-__all__ = ["FittedModel", "fit_model", "prepare", "row_weights", "supports_weights"]
 
 BATCH_CELLS = 2**21
 

@@ -91,8 +91,10 @@ def pad(array: np.ndarray, length: int) -> np.ndarray:
 def pad_rows(matrix: np.ndarray, outcome: np.ndarray, weight: np.ndarray, unit: int) -> Rows:
     """Pads to `unit` times a power of two, which folds of about one size then share."""
     length = unit << ((len(outcome) - 1) // unit).bit_length()
-    arrays = (pad(array, length) for array in (matrix, outcome[:, None], weight))
-    return jax.device_put(Rows(*arrays, size=np.int32(len(outcome))))
+    size = np.int32(len(outcome))
+    return jax.device_put(
+        Rows(pad(matrix, length), pad(outcome[:, None], length), pad(weight, length), size)
+    )
 
 
 class CompiledNetwork:

@@ -18,8 +18,8 @@ from heart_assets.science.learners.base import (
 )
 from heart_assets.science.learners.registry import Settings
 
-# Left alone, LightGBM picks its histogram layout by timing both, and the sums then differ.
-REPEATABLE = {"n_jobs": 1, "verbose": -1, "force_col_wise": True}
+# Left alone, LightGBM picks its histogram layout by timing both in every fit.
+REPEATABLE: Settings = {"n_jobs": 1, "verbose": -1, "force_row_wise": True}
 BINNING = ("min_child_samples", "max_bin", "random_state")
 COVERED = {
     *BINNING,
@@ -41,7 +41,8 @@ class LightGBM(Learner):
     pickled = False
 
     def build(self, settings: Settings, seed: int) -> LGBMClassifier:
-        return LGBMClassifier(**{"random_state": seed} | settings | REPEATABLE)
+        seeded: Settings = {"random_state": seed}
+        return LGBMClassifier(**seeded | settings | REPEATABLE)
 
     def setting_names(self) -> Iterable[str]:
         aliases = _ConfigAliases._get_all_param_aliases().values()

@@ -159,8 +159,8 @@ def train(
             best, best_epoch, lowest = state, epoch, history[-1][1]
         elif epoch - best_epoch >= settings.patience:
             break
-    weights = ([np.array(array) for array in group] for group in (best.trainable, best.other))
-    return State(*weights, optimiser=[]), np.array(history)
+    trainable, other = (list(map(np.array, group)) for group in (best.trainable, best.other))
+    return State(trainable, other, []), np.array(history)
 
 
 def _widen(matrix: np.ndarray, architecture: Architecture) -> np.ndarray:

@@ -47,7 +47,7 @@ class XGBoost(Learner):
     def load(self, saved: bytes) -> XGBClassifier:
         estimator = self.build({}, 0)
         estimator.load_model(bytearray(saved))
-        estimator.get_booster().set_param("nthread", 1)
+        estimator.get_booster().set_param({"nthread": 1})
         return estimator
 
     def has_shortcut(self, settings: Settings) -> bool:
