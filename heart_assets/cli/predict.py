@@ -5,6 +5,8 @@ import os
 import shutil
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 from typing import IO
 
 import numpy as np
@@ -13,11 +15,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from heart_assets.home import Home
-from heart_assets.science.cells import as_text, holds_numbers, key
+from heart_assets.science.cells import arrow_text, as_text, key, text_bytes
 from heart_assets.science.fitting.model import FittedModel
 from heart_assets.science.scoring import Seen, find_columns, score_frame, unfamiliar
 from heart_assets.spreadsheet import FORMULA
-from heart_assets.warehouse.reading import read_batches
+from heart_assets.warehouse.generations import published_studies
+from heart_assets.warehouse.reading import Batch, read_batches
 from heart_assets.workflow.final_models import load_final_model
 
 AS_PUBLISHED = "replication as published: trained with known leaks or wrong labels"
@@ -32,6 +35,8 @@ def execute(arguments: argparse.Namespace) -> int:
         spool.seek(0)
         shutil.copyfileobj(spool, sys.stdout.buffer, 1 << 20)
     sys.stdout.buffer.flush()
+    if published_studies(home)[arguments.study].get("beats_chance") is False:
+        notes.append("Warning: in validation, the study's models did no better than chance.")
     print("\n".join(notes), file=sys.stderr)
     return 0
 
@@ -44,37 +49,46 @@ def write_risks(model: FittedModel, file: str, table: str | None, output: IO[byt
         else Seen(column.name, None, *np.array([column.low, column.high], dtype=float))
         for column in model.columns
     ]
-    about, notes = model.metadata, []
-    added = ["risk", "outside_training", *["warning"] * bool(about["as_published"])]
+    about = model.metadata
+    warning = {"warning": AS_PUBLISHED} if about["as_published"] else {}
+    batches = read_batches(file, table)
+    first = next(batches)
+    present, added = list(first.written), ["risk", "outside_training", *warning]
+    needed = find_columns(first.file, present, [one.name for one in seen])
+    header = _make_room(present, added)
+    _write_rows([_cells(pd.Series([name])) for name in header + added], output)
+    prepared = (
+        (batch, score_frame(batch.source(needed), seen, about["coded_gaps"]))
+        for batch in chain([first], batches)
+    )
+
+    def write(batch: Batch, risks: np.ndarray, marks: dict[str, np.ndarray]) -> None:
+        own = [_cells(cells) for _, cells in batch.written.items()]
+        new = [pa.array(risks).cast(pa.large_string()), _notes(marks, len(risks))]
+        _write_rows([*own, *new, *map(_text, warning.values())], output)
+
     rows = marked = empty = 0
-    for batch in read_batches(file, table):
-        if not rows:
-            present = list(batch.written)
-            needed = find_columns(batch.file, present, [one.name for one in seen])
-            header = _make_room(present, added)
-            notes += [
-                f"The file's own {old!r} is now {new!r}."
-                for old, new in zip(present, header, strict=True)
-                if old != new
-            ]
-            _write_rows([_cells(pd.Series([name])) for name in header + added], output)
-        frame = score_frame(batch.source(needed), seen, about["coded_gaps"])
-        marks = unfamiliar(frame, seen)
-        columns = [_cells(cells) for _, cells in batch.written.items()]
-        columns += [
-            pa.array(model.predict(frame)).cast(pa.large_string()),
-            _notes(marks, len(frame)),
-        ]
-        _write_rows(columns + [_text(AS_PUBLISHED)] * (len(added) - 2), output)
-        rows += len(frame)
-        marked += np.logical_or.reduce([*marks.values(), np.zeros(len(frame), bool)]).sum()
-        empty += frame.isna().any(axis=1).sum()
-    summary = f"Scored {rows:,} rows with {about['model']} of the study {about['study']}."
+    # Arrow frees the interpreter, so the next batch is read and the last one written meanwhile.
+    with ThreadPoolExecutor(2) as threads:
+        reading, writing = threads.submit(next, prepared, None), threads.submit(output.flush)
+        while (current := reading.result()) is not None:
+            reading = threads.submit(next, prepared, None)
+            batch, frame = current
+            risks, marks = model.predict(frame), unfamiliar(frame, seen)
+            writing.result()
+            writing = threads.submit(write, batch, risks, marks)
+            rows += len(frame)
+            marked += np.any(list(marks.values()), axis=0).sum()
+            empty += frame.isna().any(axis=1).sum()
+        writing.result()
+    notes = [f"Scored {rows:,} rows with {about['model']} of the study {about['study']}."]
     if marked:
         notes.append(f"{marked:,} have a value unlike any in training: see `outside_training`.")
     if empty:
         notes.append(f"{empty:,} have a missing predictor, which was imputed.")
-    return [summary, *notes, *[f"This is a {AS_PUBLISHED}."] * bool(about["as_published"])]
+    for old, new in zip(present, header, strict=True):
+        notes += [f"The file's own {old!r} is now {new!r}."] * (old != new)
+    return notes + [f"This is a {text}." for text in warning.values()]
 
 
 def _make_room(names: list[str], added: list[str]) -> list[str]:
@@ -104,10 +118,9 @@ def _text(text: str) -> pa.Scalar:
 
 def _cells(column: pd.Series) -> pa.Array:
     """CSV cells: quoted only where they need it, and never a formula."""
-    text = as_text(column) if holds_numbers(column) else column.astype("str")
-    cells = pa.chunked_array(pa.array(text, pa.large_string())).combine_chunks().fill_null("")
-    # Most columns hold only digits, which one look at their bytes shows.
-    content = cells.buffers()[2].to_pybytes()
+    cells = arrow_text(as_text(column))
+    cells = cells.fill_null("") if cells.null_count else cells
+    content = text_bytes(cells)
     if any(sign in content for sign in b"=+-@\t\r"):
         formula = pc.match_substring_regex(cells, f"(?s){FORMULA}")
         cells = _wrapped(cells, formula, "'", cells, "")

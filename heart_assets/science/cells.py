@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 _GAP = r"|n/?a|n\.a\.?|nan|nat|null|<na>|\\n|\?+|\.|missing|#n/a|#nv|#(null|div/0|value|ref|num)!"
 # Among words these can be answers, as in a test that is + or -.
@@ -19,6 +21,8 @@ _POINT_GROUPED = r"[+-]?[1-9]\d{0,2}(\.\d{3})+(,\d+)?"
 _SPACE_GROUPED = r"[+-]?[1-9]\d{0,2}([ '’]\d{3})+([.,]\d+)?"
 _NUMBER = re.compile("|".join((_PLAIN, _COMMA_DECIMAL, _COMMA_GROUPED, _POINT_GROUPED)))
 _ANY_GAP = re.compile(f"{_GAP}|{_GAP_AMONG_NUMBERS}", re.IGNORECASE)
+_COMMON_GAPS = pa.array(["", "NA", "NaN", "nan", "?", ".", "NULL"], pa.large_string())
+_NO_TEXT = pa.scalar(None, pa.large_string())
 _INVISIBLE = "[\\s\\x00-\\x1f\\x7f-\\x9f\xa0\u2000-\u200b\u202f\u3000\ufeff]+"
 
 
@@ -65,12 +69,27 @@ def holds_numbers(column: pd.Series) -> bool:
     return column.dtype == np.float64
 
 
-def decimal_mark(text: pd.Series) -> str | None:
+def arrow_text(column: pd.Series) -> pa.Array:
+    """Arrow's kernels are called directly: pandas adds a millisecond to each, for each column."""
+    cells = pa.array((column if holds_text(column) else column.astype("str")).array)
+    if isinstance(cells, pa.ChunkedArray):
+        cells = cells.chunk(0) if cells.num_chunks == 1 else cells.combine_chunks()
+    return cells.cast(pa.large_string()) if cells.type != pa.large_string() else cells
+
+
+def text_bytes(cells: pa.Array) -> bytes:
+    """All the cells run together, for one quick look at which signs occur."""
+    _, offsets, content = cells.buffers()
+    ends = np.frombuffer(offsets, np.int64)[[cells.offset, cells.offset + len(cells)]]
+    return content[ends[0] : ends[1]].to_pybytes() if content else b""
+
+
+def decimal_mark(cells: pa.Array) -> str | None:
     """The mark that most cells prove. 1,234 and 1.234 prove nothing."""
-    text = text.str.strip()
-    text = text[~text.str.fullmatch(r"[+-]?[1-9]\d{0,2}[.,]\d{3}", na=True)]
-    commas = text.str.fullmatch(rf"{_COMMA_DECIMAL}|[+-]?[\d. ]+,\d+").sum()
-    points = text.str.fullmatch(r"[+-]?[\d, ]*\.\d+([eE][+-]?\d+)?").sum()
+    cells = pc.utf8_trim_whitespace(cells)
+    cells = cells.filter(pc.invert(_matches(cells, r"[+-]?[1-9]\d{0,2}[.,]\d{3}")))
+    commas = _matches(cells, rf"{_COMMA_DECIMAL}|[+-]?[\d. ]+,\d+").true_count
+    points = _matches(cells, r"[+-]?[\d, ]*\.\d+([eE][+-]?\d+)?").true_count
     return "," if commas > points else "." if points else None
 
 
@@ -86,18 +105,19 @@ def typed(column: pd.Series, decimal: str | None = None) -> pd.Series:
         too_long = pd.api.types.is_integer_dtype(column) and (numbers.abs() >= 1e15).any()
         if not too_long and not np.isinf(numbers).any():
             return numbers
-    codes, distinct = pd.factorize(column.astype("str"))
-    numbers, words = _parse(pd.Series(distinct, dtype="str"), decimal)
-    if words.notna().any():
-        is_numeric = numbers.notna()
-        words[is_numeric] = numbers[is_numeric].map(label).astype("str")
-        return pd.Series(words.array.take(codes, allow_fill=True), index=column.index)
-    return pd.Series(np.append(numbers, np.nan)[codes], index=column.index)
+    cells = arrow_text(column)
+    values = _bare_numbers(cells, decimal or ".")
+    if values is None:
+        coded = cells.dictionary_encode()
+        values = _parse(coded.dictionary, decimal).take(coded.indices)
+    if pa.types.is_floating(values.type):
+        return pd.Series(values.to_numpy(False, writable=True), column.index, name=column.name)
+    return pd.Series(values, column.index, "str", column.name)
 
 
 def as_text(column: pd.Series) -> pd.Series:
     if not holds_numbers(column):
-        return column.astype("str")
+        return column if holds_text(column) else column.astype("str")
     codes, distinct = pd.factorize(column)
     labels = pd.array([label(value) for value in distinct], dtype="str")
     return pd.Series(labels.take(codes, allow_fill=True), index=column.index)
@@ -107,10 +127,12 @@ def split_numbers(column: pd.Series) -> tuple[pd.Series, np.ndarray]:
     """A typed column's numbers, and which of its cells hold something else than a gap."""
     if holds_numbers(column):
         return column, np.zeros(len(column), dtype=bool)
-    text = column.astype("str")
-    plain = text.str.fullmatch(_PLAIN, na=False)
-    gap = text.str.fullmatch(_ANY_GAP.pattern, case=False, na=True)
-    return text.where(plain).astype("float64"), (~plain & ~gap).to_numpy()
+    cells = arrow_text(column)
+    plain, gap = _matches(cells, _PLAIN), _matches(cells.fill_null(""), _ANY_GAP.pattern)
+    numbers = pd.Series(
+        _floats(cells, plain).to_numpy(False, writable=True), column.index, name=column.name
+    )
+    return numbers, ~pc.or_(plain, gap).to_numpy(False)
 
 
 def unify_levels(column: pd.Series) -> pd.Series:
@@ -134,41 +156,72 @@ def is_among(column: pd.Series, values: Iterable[Any]) -> np.ndarray:
     return column.isin(wanted).to_numpy()
 
 
-def _parse(text: pd.Series, decimal: str | None) -> tuple[pd.Series, pd.Series]:
-    """Distinct cells as numbers and as words. A gap is neither."""
-    plain = text.str.fullmatch(_PLAIN) | (text == "")
-    if plain.all() and decimal != ",":
-        return _floats(text.where(text != "")), text.where(~plain)
-    foreign = ~text.str.isascii()
-    text = text.str.replace(_INVISIBLE, " ", regex=True).str.strip()
-    digits = text.copy()
-    if foreign.any():
-        text[foreign] = text[foreign].str.normalize("NFC")
-        digits[foreign] = text[foreign].map(_western_digits)
-    digits = _without(digits, _SPACE_GROUPED, "[ '’]")
+def _bare_numbers(cells: pa.Array, decimal: str) -> pa.Array | None:
+    """The short way, for a column of nothing but digits, decimal marks and the commonest gaps."""
+    digits = f"0123456789-{decimal}".encode()
+    others = text_bytes(cells).translate(None, digits)
+    if others.translate(None, b"NAnaUL?."):
+        return None
+    if others:
+        cells = pc.if_else(pc.is_in(cells, _COMMON_GAPS), _NO_TEXT, cells)
+        if text_bytes(cells.drop_null()).translate(None, digits):
+            return None
+    elif (empty := pc.equal(pc.binary_length(cells), 0)).true_count:
+        cells = pc.if_else(empty, _NO_TEXT, cells)
+    if decimal == ",":
+        cells = pc.replace_substring(cells, ",", ".")
+    try:
+        numbers = cells.cast(pa.float64())
+    except pa.ArrowInvalid:
+        return None
+    return None if (np.abs(numbers.to_numpy(False)) >= 1e15).any() else numbers
+
+
+def _parse(cells: pa.Array, decimal: str | None) -> pa.Array:
+    """Distinct cells as numbers or, if any is a word, as text."""
+    text = digits = pc.utf8_trim_whitespace(pc.replace_substring_regex(cells, _INVISIBLE, " "))
+    if not text_bytes(text).isascii():
+        composed = [unicodedata.normalize("NFC", cell) for cell in text.to_pylist()]
+        text = pa.array(composed, pa.large_string())
+        digits = pa.array(map(_western_digits, composed), pa.large_string())
+    if not re.search(rb"\d", text_bytes(digits)):
+        words = pc.if_else(_matches(text, _GAP), _NO_TEXT, text)
+        return words if words.null_count < len(words) else pa.nulls(len(words), pa.float64())
+    digits = _respelled(digits, _SPACE_GROUPED, "[ '’]", "")
     own_mark = decimal_mark(digits)
     if (decimal or own_mark) == ",":
         if own_mark != ".":
-            digits = _without(digits, _POINT_GROUPED, r"\.")
-        digits = digits.mask(digits.str.fullmatch(_COMMA_DECIMAL), digits.str.replace(",", "."))
+            digits = _respelled(digits, _POINT_GROUPED, r"\.", "")
+        digits = _respelled(digits, _COMMA_DECIMAL, ",", ".")
     elif decimal or own_mark:
-        digits = _without(digits, _COMMA_GROUPED, ",")
-    plain = digits.str.fullmatch(_PLAIN)
-    gap = text.str.fullmatch(_ANY_GAP.pattern if plain.any() else _GAP, case=False)
-    return _floats(digits.where(plain)), text.where(~plain & ~gap)
+        digits = _respelled(digits, _COMMA_GROUPED, ",", "")
+    plain = _matches(digits, _PLAIN)
+    gap = _matches(text, _ANY_GAP.pattern if plain.true_count else _GAP)
+    numbers = _floats(digits, plain)
+    if not pc.or_(plain, gap).false_count:
+        return numbers
+    labels = pa.array(map(label, numbers.drop_null().to_pylist()), pa.large_string())
+    return pc.replace_with_mask(pc.if_else(gap, _NO_TEXT, text), plain, labels)
 
 
-def _floats(text: pd.Series) -> pd.Series:
-    # Arrow's cast, since pandas' own goes through a Python object for each cell.
-    return text.astype("float64[pyarrow]").astype("float64")
+def _matches(cells: pa.Array, pattern: str) -> pa.Array:
+    return pc.match_substring_regex(cells, f"(?i)^(?:{pattern})$").fill_null(False)
 
 
-def _without(text: pd.Series, shape: str, separator: str) -> pd.Series:
-    fits = text.str.fullmatch(shape)
-    return text.mask(fits, text.str.replace(separator, "", regex=True)) if fits.any() else text
+def _floats(cells: pa.Array, plain: pa.Array) -> pa.Array:
+    return pc.if_else(plain, cells, _NO_TEXT).cast(pa.float64())
+
+
+def _respelled(cells: pa.Array, shape: str, old: str, new: str) -> pa.Array:
+    fits = _matches(cells, shape)
+    if not fits.true_count:
+        return cells
+    return pc.if_else(fits, pc.replace_substring_regex(cells, old, new), cells)
 
 
 def _western_digits(text: str) -> str:
     # Not NFKC, which would read 10² as 102.
+    if text.isascii():
+        return text
     signs = {"\u2212": "-", "\uff0d": "-", "\uff0e": ".", "\uff0c": ","}
     return "".join(str(unicodedata.decimal(sign, signs.get(sign, sign))) for sign in text)

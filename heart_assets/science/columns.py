@@ -22,7 +22,7 @@ _DATE = (
     rf"([t :]{_TIME})?|{_TIME}"
 )
 _GRADE = r"[<>≤≥]=? ?\d+|\d+ ?\+|\d[a-dA-D]|\d+ ?[-–] ?\d+"
-_DRESSED_NUMBER = r"[<>≤≥~$€£(]?=? ?[+-]?\d[\d.,]*( ?[^\d\s]{1,8}\d?| [^\d\s]+ [^\d\s]+)?"
+_DRESSED_NUMBER = r"[^\w]{0,3}\d[\d.,]*( ?[^\d\s]{1,8}\d?| [^\d\s]+ [^\d\s]+)?"
 _ROW_NUMBER_NAME = r"unnamed( \d+)?|index|idx|row( ?(n|no|nr|num|number|names?))?|index level \d+"
 _PERSON = r"patient|pat|pt|subject|subj|participant|person|individual|member|case|record|study"
 _PATIENT_NAME = (

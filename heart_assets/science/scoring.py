@@ -75,13 +75,15 @@ def unfamiliar(frame: pd.DataFrame, predictors: Sequence[Seen]) -> dict[str, np.
         if seen.levels is None:
             values = column.to_numpy()
             marks[seen.name] = (values < seen.low) | (values > seen.high)
-        else:
-            marks[seen.name] = (column.notna() & ~column.isin(seen.levels)).to_numpy()
+        elif unseen := set(column.dropna().unique()).difference(seen.levels):
+            marks[seen.name] = column.isin(unseen).to_numpy()
     return {name: rows for name, rows in marks.items() if rows.any()}
 
 
 def _respelled(column: pd.Series, levels: Sequence[str]) -> pd.Series:
     known = {key(level): level for level in levels}
+    if set(column.dropna().unique()) <= set(levels):
+        return column
     codes, distinct = pd.factorize(column)
     spelled = [known.get(key(text), None if is_gap(text) else text) for text in distinct]
     return pd.Series(pd.array(spelled, dtype="str").take(codes, allow_fill=True), column.index)

@@ -150,7 +150,9 @@ def stack_frames(frames: list[pd.DataFrame]) -> pd.DataFrame:
     """A column whose type differs between the frames becomes text."""
     columns = {}
     for name in dict.fromkeys(name for frame in frames for name in frame):
-        parts = [frame.get(name, pd.Series(np.nan, index=frame.index)) for frame in frames]
+        parts = [
+            frame[name] if name in frame else pd.Series(np.nan, frame.index) for frame in frames
+        ]
         if len({part.dtype for part in parts}) > 1:
             parts = [as_text(part) for part in parts]
         columns[name] = pd.concat(parts, ignore_index=True)

@@ -22,7 +22,7 @@ def measurements(frame: pd.DataFrame) -> list[str]:
     """Number columns with too many values to be codes, the finest first."""
     sample = spread_sample(frame, 5000)
     levels = {name: column.nunique() for name, column in sample.items() if holds_numbers(column)}
-    enough = min(8, len(frame) // 3)
+    enough = min(8, max(2, len(frame) // 3))
     return sorted((name for name in levels if levels[name] >= enough), key=lambda n: -levels[n])
 
 
@@ -32,10 +32,11 @@ def align(frame: pd.DataFrame, reference: pd.DataFrame) -> dict[str, str]:
     Unrelated tables can get an answer too, so the caller tests the matches against chance.
     """
     frame = spread_sample(frame[measurements(frame)], 20_000)
+    samples = {name: column.dropna().to_numpy()[:2000] for name, column in frame.items()}
     candidates = {
         anchor: found
         for anchor in measurements(reference)[:MAX_ANCHORS]
-        if (found := _candidates(frame, reference[anchor]))
+        if (found := _candidates(samples, reference[anchor]))
     }
     if len(candidates) < MIN_ANCHORS:
         return {}
@@ -69,14 +70,13 @@ def align(frame: pd.DataFrame, reference: pd.DataFrame) -> dict[str, str]:
     return {anchor: chosen[anchor] for anchor in matches} if len(matches) >= MIN_ANCHORS else {}
 
 
-def _candidates(frame: pd.DataFrame, anchor: pd.Series) -> list[str]:
+def _candidates(samples: dict[str, np.ndarray], anchor: pd.Series) -> list[str]:
     """The columns that have most of the anchor's values and most nearly its distribution."""
     values = np.sort(anchor.dropna().to_numpy())
     edges = np.unique(np.quantile(values, np.linspace(0, 1, 11)))
     shape = np.histogram(values, edges)[0] / len(values)
     scores = {}
-    for name, column in frame.items():
-        own = column.dropna().to_numpy()[:2000]
+    for name, own in samples.items():
         shared = np.mean(values[np.searchsorted(values, own).clip(max=len(values) - 1)] == own)
         overlap = np.minimum(np.histogram(own, edges)[0] / len(own), shape).sum()
         if shared > 0 and overlap > 0.25:

@@ -88,10 +88,12 @@ def number_findings(source: SourceTable, names: list[str]) -> list[Finding]:
                 findings.append(
                     Finding("impossible_values", "warning", message, action, name, len(rows), where)
                 )
-        lower, upper = column.quantile([0.25, 0.75])
+        values = column.to_numpy()
+        recorded = values[~np.isnan(values)] if column.count() else [0.0]
+        lower, upper = np.quantile(recorded, [0.25, 0.75])
         reach = 1.5 * (upper - lower)
         if reach > 0:
-            outliers[name] = ((column < lower - reach) | (column > upper + reach)).to_numpy()
+            outliers[name] = (values < lower - reach) | (values > upper + reach)
     what = "a value more than 1.5 interquartile ranges beyond the quartiles"
     action = "Kept: an extreme value is usually a real patient."
     return findings + _summary(source, "outliers", outliers, what, action)

@@ -7,9 +7,10 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from heart_assets.errors import InputError
-from heart_assets.science.cells import decimal_mark, holds_text, typed
+from heart_assets.science.cells import arrow_text, decimal_mark, holds_text, typed
 from heart_assets.science.source import SourceTable, check_size, stack_frames
 from heart_assets.warehouse.reading import formats
 from heart_assets.warehouse.reading.text import read_text
@@ -52,6 +53,7 @@ def read_batches(path: str | Path, table: str | None = None) -> Iterator[Batch]:
             continue
         rows += len(frame)
         check_size(path.name, rows, frame.shape[1])
+        _refuse_total(frame, lines, path.name)
         decimal = decimal or _decimal_mark(frame)
         # Where commas separate the cells, "265,000" is a whole number.
         yield Batch(path.name, frame, lines, decimal or ("." if separator == "," else None))
@@ -104,6 +106,15 @@ def _blocks(path: Path, table: str | None) -> Iterator[tuple[pd.DataFrame, np.nd
 
 
 def _decimal_mark(frame: pd.DataFrame) -> str | None:
-    head = frame.iloc[: max(200, 50_000 // frame.shape[1])]
-    text = [column for _, column in head.items() if holds_text(column)]
-    return decimal_mark(pd.concat(text, ignore_index=True)) if text else None
+    rows = max(200, 20_000 // frame.shape[1])
+    text = [arrow_text(column)[:rows] for _, column in frame.items() if holds_text(column)]
+    return decimal_mark(pa.concat_arrays(text)) if text else None
+
+
+def _refuse_total(frame: pd.DataFrame, lines: np.ndarray, name: str) -> None:
+    """A last row of sums, labelled in the column of identifiers, would pass for a patient."""
+    first = frame.iloc[:, 0]
+    word = str(first.iloc[-1]).strip()
+    labelled = re.fullmatch(r"(?i)(grand )?totals?:?|sum|mean|average|summe|gesamt", word)
+    if labelled and len(first) > 5 and first.is_unique:
+        raise InputError(f"{name}, line {lines[-1]}: a row of totals ({word!r}). Delete it.")

@@ -8,14 +8,15 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import TextIO
 
-import charset_normalizer
+import chardet
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from heart_assets.errors import InputError
-from heart_assets.science.cells import is_number
+from heart_assets.science.cells import arrow_text, is_number
 from heart_assets.warehouse.reading.layout import (
     HEAD_ROWS,
     Layout,
@@ -25,7 +26,7 @@ from heart_assets.warehouse.reading.layout import (
 )
 
 # With more code pages to choose from, the library reads Zürich and décès wrongly.
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252"]
+ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
 SEPARATORS = ("\t", ";", "|", ",", " ")
 BLOCK_CHARACTERS = 1 << 22
 MAX_LINE_CHARACTERS = 1 << 20
@@ -41,7 +42,9 @@ def read_text(path: Path, name: str) -> Iterator[tuple[pd.DataFrame, np.ndarray,
         separator = max(SEPARATORS, key=lambda candidate: _fit(head, candidate))
         layout = find_layout(_head_records(head, separator), name)
         line_number, pending = layout.first_line, "".join(head[layout.first_line - 1 :])
-        while block := pending + file.read(BLOCK_CHARACTERS) + next(_lines(file, name), ""):
+        # Each column of each block has a fixed cost, so a wide file takes longer blocks.
+        size = BLOCK_CHARACTERS * min(8, 1 + len(layout.names) // 60)
+        while block := pending + file.read(size) + next(_lines(file, name), ""):
             frame, lines, line_number = _plain_block(
                 block, line_number, separator, layout
             ) or _irregular_block(block, _lines(file, name), line_number, separator, layout, name)
@@ -57,8 +60,9 @@ def without_filler(
     for filler in filter(None, ([""] * len(layout.names), layout.header)):
         rows = np.arange(len(frame))
         for column, cell in zip(frame, filler, strict=True):
-            cells = frame[column] if len(rows) == len(frame) else frame[column].iloc[rows]
-            rows = rows[(cells.str.strip(" \t\ufeff") == cell.strip()).to_numpy()]
+            cells = arrow_text(frame[column])
+            cells = pc.utf8_trim(cells.take(rows), " \t\ufeff")
+            rows = rows[pc.equal(cells, cell.strip()).to_numpy(False)]
             if not len(rows):
                 break
         keep[rows] = False
@@ -66,15 +70,16 @@ def without_filler(
 
 
 def _encoding(path: Path, name: str) -> str:
-    match = charset_normalizer.from_path(
-        path, cp_isolation=ENCODINGS, preemptive_behaviour=False
-    ).best()
-    if match is None:
+    content = path.read_bytes()
+    encoding = chardet.detect(
+        content, max_bytes=len(content) + 1, include_encodings=ENCODINGS, no_match_encoding=None
+    )["encoding"]
+    if encoding is None:
         raise InputError(
             f"{name}: not text in UTF-8, UTF-16 or Windows-1252, nor another format that heart "
             "reads. Save it as CSV in UTF-8."
         )
-    return match.encoding
+    return encoding
 
 
 def _lines(file: TextIO, name: str) -> Iterator[str]:
