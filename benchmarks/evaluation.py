@@ -7,6 +7,7 @@ bootstrap. Risks are made up, so nothing is fitted. Each size runs in a process 
 """
 
 import argparse
+import multiprocessing
 import resource
 import sys
 import tempfile
@@ -66,6 +67,15 @@ def measure(rows: int, columns: int, folder: Path) -> tuple[float, float, float]
     return computed - start, time.process_time() - computed, peak
 
 
+def measure_alone(
+    rows: int, columns: int = 13, keep: Path | None = None
+) -> tuple[float, float, float]:
+    """`measure` in a new process, so that the peak is its own."""
+    spawn = multiprocessing.get_context("spawn")
+    with tempfile.TemporaryDirectory() as scratch, ProcessPoolExecutor(1, spawn) as process:
+        return process.submit(measure, rows, columns, keep or Path(scratch)).result()
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rows", type=int, nargs="*", default=[4000, 40_000, 400_000])
@@ -76,9 +86,7 @@ def main() -> int:
     print("|---|---|---|---|")
     totals, missed = [], False
     for rows in arguments.rows:
-        with tempfile.TemporaryDirectory() as scratch, ProcessPoolExecutor(1) as process:
-            job = process.submit(measure, rows, arguments.columns, arguments.keep or Path(scratch))
-            statistics, report, peak = job.result()
+        statistics, report, peak = measure_alone(rows, arguments.columns, arguments.keep)
         print(f"| {rows:,} | {statistics:.1f} | {report:.1f} | {peak:.2f} |", flush=True)
         totals.append((rows, statistics + report))
         missed |= peak > MAX_GIGABYTES
