@@ -1,7 +1,7 @@
 """The methods, written out from the study's own settings."""
 
 from heart_assets.reporting.exhibits.exhibit import Results
-from heart_assets.science.evaluation.wording import counted, listed
+from heart_assets.science.evaluation.wording import counted, in_sentence, listed
 
 _CRITERIA = {
     "log_loss": "log loss",
@@ -71,7 +71,7 @@ def _validation(results: Results) -> str:
 
 def _fitting(results: Results) -> str:
     study, models = results.study, results["models"]
-    fitted = [model.label for model in results.ranking if not model.comparator]
+    fitted = [in_sentence(model.label) for model in results.ranking if not model.comparator]
     coding = {
         "standard": (
             "Numbers were imputed by the median and standardised; categories were imputed by the "

@@ -87,7 +87,7 @@ def write_report(
         finished_at=tables["run_history"]["finished_at"].max()
         if len(tables["run_history"])
         else None,
-        paper_title=published.TITLES.get(study.replication.paper or ""),
+        papers=published.TITLES,
         exhibits=exhibits,
         max_rows=MAX_ROWS_ON_PAGE,
         figures={

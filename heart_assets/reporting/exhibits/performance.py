@@ -10,14 +10,15 @@ from heart_assets.reporting.exhibits.exhibit import (
     estimates,
     headings,
     plain,
+    reasons,
 )
-from heart_assets.science.evaluation.behaviour import SENSITIVITY_METRICS
 from heart_assets.science.evaluation.comparison import COMPARED
 from heart_assets.science.evaluation.curves import AT_THRESHOLD
-from heart_assets.science.evaluation.performance import POOLED_METRICS
+from heart_assets.science.evaluation.performance import CALIBRATION_METRICS, headline_metrics
 from heart_assets.science.evaluation.wording import (
     MISSING,
     decimal,
+    in_sentence,
     p_value,
     percent,
     span,
@@ -40,15 +41,17 @@ TESTS = {
     "delong_t": "DeLong with t",
     "delong": "DeLong",
     "bootstrap": "Paired bootstrap",
-    "wilcoxon": "Wilcoxon (paper 1’s)",
+    "wilcoxon": "Wilcoxon (paper 1)",
 }
+_POOLED = ("roc_auc", "pr_auc", "accuracy", "f1", "brier")
+_SENSITIVITY = ("roc_auc", "sensitivity", "specificity", "brier")
 _METRIC_GROUPS = {
     "overall_metrics": (
         "Discrimination and overall error",
         ("roc_auc", "pr_auc", "brier", "log_loss"),
     ),
     "calibration_metrics": (
-        "Calibration",
+        "Calibration in the held-out folds",
         ("observed_expected", "calibration_intercept", "calibration_slope", "ici", "ece"),
     ),
     "call_metrics": ("Calls at the threshold", AT_THRESHOLD),
@@ -60,7 +63,7 @@ _METRIC_GROUPS = {
 
 
 def leaderboard(results: Results) -> Iterator[Exhibit]:
-    metrics = results["metrics"].set_index(["model", "metric"])
+    metrics = headline_metrics(results.tables)
     columns = {
         "pr_auc": 3,
         "brier": 3,
@@ -97,11 +100,11 @@ def leaderboard(results: Results) -> Iterator[Exhibit]:
             "Against the leader",
         ],
         rows,
-        f"Held-out means. The simplest of the best models is {results.choice.label}. A lower Brier "
-        "score is better; observed/expected events (O/E) and the calibration slope should be 1. "
-        f"Accuracy is at a threshold of {evaluation.threshold:g}. “Equivalent” means shown to be "
-        f"within {evaluation.margin:g} of the leader’s ROC-AUC; “too few to say” means shown "
-        "neither to differ nor to be equivalent.",
+        f"On held-out patients; the simplest of the best is {in_sentence(results.choice.label)}. A "
+        "lower Brier score is better. Observed/expected events (O/E) and the calibration slope "
+        f"should be 1. Accuracy is at a threshold of {evaluation.threshold:g}. “Equivalent” means "
+        f"that the 90% interval of the gap in ROC-AUC lies within ±{evaluation.margin:g}; “too few "
+        "to say” means shown neither to differ nor to be equivalent.",
         text_columns=(0, 8),
         marked_row=results.choice.rank - 1,
     )
@@ -122,14 +125,28 @@ def all_metrics(results: Results) -> Iterator[Exhibit]:
             if (own["mean"].notna() & own["ci_low"].isna()).any():
                 note += f" {METRICS[metric].label} has no interval where it shows no variation."
         yield Exhibit(name, title, ["Model", *headings(names)], rows, note)
+    calibration = results["pooled_calibration"]
+    yield Exhibit(
+        "calibration_summary",
+        "Calibration of the pooled risks",
+        ["Model", *headings(CALIBRATION_METRICS)],
+        [
+            [label, *estimates(own, CALIBRATION_METRICS)]
+            for label, own in results.by_model(calibration)
+        ],
+        "With 95% intervals from resampling patients. A slope under 1 means that risks are too "
+        "extreme, and over 1 too close to the average. The leaderboard and the verdict use these "
+        "figures. The appendix has the means over folds, whose slopes run high when folds are "
+        f"small. {reasons(calibration, CALIBRATION_METRICS)}",
+    )
     pooled = results["pooled_metrics"]
     yield Exhibit(
         "pooled_bootstrap",
-        "Pooled risks with paper 1’s bootstrap",
-        ["Model", *headings(POOLED_METRICS)],
-        [[label, *estimates(own, POOLED_METRICS)] for label, own in results.by_model(pooled)],
-        "Stratified bootstrap of one mean risk for each row. These intervals ignore the variation "
-        "of training, and are too narrow to decide by.",
+        "Pooled risks, with the usual bootstrap",
+        ["Model", *headings(_POOLED)],
+        [[label, *estimates(own, _POOLED)] for label, own in results.by_model(pooled)],
+        "Paper 1’s stratified bootstrap of one mean risk a row. These intervals ignore the "
+        "variation of training, and are too narrow to decide by.",
     )
 
 
@@ -160,9 +177,9 @@ def differences(results: Results) -> Iterator[Exhibit]:
         )
     winner = results["winner_correction"].iloc[0]
     note = (
-        f"Differences in ROC-AUC from {leader.label}. The p-values have Holm’s correction over all "
-        "pairs, and the first decides. The last two columns say how often each model comes first "
-        "in a held-out fold, and in a bootstrap draw of the pooled risks."
+        f"Differences in ROC-AUC from {in_sentence(leader.label)}. The p-values have Holm’s "
+        "correction over all pairs, and the first decides. The last two columns say how often each "
+        "model comes first in a held-out fold, and in a bootstrap draw of the pooled risks."
     )
     if winner["candidates"] > 1:
         note += (
@@ -246,7 +263,7 @@ def thresholds(results: Results) -> Iterator[Exhibit]:
 def behaviour(results: Results) -> Iterator[Exhibit]:
     yield Exhibit(
         "predictor_importance",
-        f"Permutation importance in {results.choice.label}",
+        f"Permutation importance in {in_sentence(results.choice.label)}",
         ["Predictor", "Fall in ROC-AUC", "95% interval"],
         [
             [row.predictor, decimal(row.mean), span(row.ci_low, row.ci_high)]
@@ -272,12 +289,12 @@ def behaviour(results: Results) -> Iterator[Exhibit]:
     yield Exhibit(
         "sensitivity_differences",
         "Sensitivity analyses",
-        ["Model", "Change", *headings(SENSITIVITY_METRICS)],
+        ["Model", "Change", *headings(_SENSITIVITY)],
         [
             [
                 label,
                 str(analysis).replace("_", " "),
-                *estimates(rows, SENSITIVITY_METRICS, "difference"),
+                *estimates(rows, _SENSITIVITY, "difference"),
             ]
             for label, own in results.by_model(results["sensitivity_analyses"])
             for analysis, rows in own.groupby("analysis")
@@ -291,7 +308,7 @@ def equations(results: Results) -> Iterator[Exhibit]:
     for model, terms in results["equations"].groupby("model", observed=True, sort=False):
         yield Exhibit(
             f"equation_{model}",
-            f"The final equation of {results.labels[model]}",
+            f"The final equation of {in_sentence(results.labels[model])}",
             ["Term", "Coefficient", "Odds ratio", "If missing"],
             [
                 [

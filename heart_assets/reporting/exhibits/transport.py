@@ -14,7 +14,14 @@ from heart_assets.reporting.exhibits.exhibit import (
     reasons,
 )
 from heart_assets.science.evaluation.transport import SUBGROUP_METRICS
-from heart_assets.science.evaluation.wording import MISSING, p_value, percent, span, with_interval
+from heart_assets.science.evaluation.wording import (
+    MISSING,
+    in_sentence,
+    p_value,
+    percent,
+    span,
+    with_interval,
+)
 from heart_assets.science.metrics import METRICS
 
 _TRANSPORT = ("roc_auc", "observed_expected", "calibration_intercept", "calibration_slope", "brier")
@@ -61,7 +68,7 @@ def sites(results: Results) -> Iterator[Exhibit]:
     )
     yield Exhibit(
         "random_effects",
-        f"Random-effects summary of {results.choice.label}",
+        f"Random-effects summary of {in_sentence(results.choice.label)}",
         ["Metric", "Sites", "Summary", "95% prediction interval", "I²"],
         [
             [

@@ -67,6 +67,16 @@ def short(text: object, limit: int = 34) -> str:
     return f"{line[: limit - limit // 3 - 1]}…{line[-(limit // 3) :]}"
 
 
+def _wrapped(title: str, room: int) -> str:
+    """At most two lines, broken after a space or underscore where there is one."""
+    title = short(title, 2 * room)
+    if len(title) <= room:
+        return title
+    breaks = [at for at in range(len(title) - room, room + 1) if title[at - 1] in " _"]
+    cut = max(breaks, default=room)
+    return f"{title[:cut]}\n{title[cut:]}"
+
+
 def key(label: str, **style: Any) -> Artist:
     """An entry of a legend."""
     return Line2D([], [], label=f" {short(label, 60)}", **style)
@@ -123,9 +133,11 @@ class Canvas:
         rows = math.ceil(len(titles) / columns)
         across, down = (0.22, 0.38) if shared else (0.5, 0.62)
         width = min((WIDTH - 0.95 - across * (columns - 1)) / columns, 3.4)
-        height = width * aspect
+        titles = [_wrapped(title, int((width + across - 0.1) / 0.078)) for title in titles]
+        second_line = 0.14 * any("\n" in title for title in titles)
+        height, down = width * aspect, down + second_line
         body = rows * (height + down) - down
-        top = self._open(body + 0.9, legend) + 0.32
+        top = self._open(body + 0.9 + second_line, legend) + 0.32 + second_line
         used = columns * (width + across) - across
         left = (WIDTH + 0.55 - used) / 2
         grid = []
@@ -134,9 +146,7 @@ class Canvas:
             axes = self._axes(
                 left + column * (width + across), top + row * (height + down), width, height
             )
-            title = short(title, 44)
-            room = (width + across - 0.1) / 0.074
-            axes.set_title(title, fontsize=8.5 * min(1, room / max(len(title), 1)) ** 0.95)
+            axes.set_title(title)
             if shared and column:
                 axes.set_yticks([])
             if shared and place + columns < len(titles):

@@ -5,7 +5,16 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from heart_assets.reporting.figures.canvas import BLUE, INK, ORANGE, Canvas, Tables, key, short
+from heart_assets.reporting.figures.canvas import (
+    BLUE,
+    INK,
+    ORANGE,
+    WIDTH,
+    Canvas,
+    Tables,
+    key,
+    short,
+)
 from heart_assets.science.evaluation.wording import decimal, percent
 
 MAX_HISTOGRAMS = 16
@@ -86,12 +95,14 @@ def _heat_map(
     edges = (np.arange(size + 1) - 0.5 for size in values.shape[::-1])
     colours = matplotlib.colormaps["RdBu_r"]
     axes.pcolormesh(
-        *edges, values, cmap=colours, vmin=-limit * 1.15, vmax=limit * 1.15, ec="white", lw=0.5
+        *edges, values, cmap=colours, vmin=-limit * 1.1, vmax=limit * 1.1, ec="white", lw=0.5
     )
+    cell_points = axes.get_position().width * WIDTH * 72 / len(columns)
+    size = min(8, cell_points / (0.72 * (digits + 3) + 0.4))
     for (row, column), value in np.ndenumerate(values):
         if not np.isnan(value):
-            colour = "white" if abs(value) > 0.65 * limit else INK
-            style = {"color": colour, "fontsize": 8 if len(columns) < 16 else 6.5}
+            colour = "white" if abs(value) > 0.62 * limit else INK
+            style = {"color": colour, "fontsize": size}
             axes.text(column, row, decimal(value, digits), style, ha="center", va="center")
     axes.set_xticks(range(len(columns)), columns, rotation=45, ha="right", rotation_mode="anchor")
     axes.tick_params(length=0)

@@ -1,9 +1,13 @@
 """Each model's metrics: by fold, over the folds, and on the pooled risks."""
 
+from collections.abc import Mapping
+
 import numpy as np
+import pandas as pd
 
 from heart_assets.science.evaluation.evidence import Evidence
 from heart_assets.science.evaluation.result import (
+    ASSESSED,
     INTERVAL,
     METRIC,
     NOTE,
@@ -12,11 +16,16 @@ from heart_assets.science.evaluation.result import (
     result,
 )
 from heart_assets.science.metrics import METRICS, measure
-from heart_assets.science.statistics.assessment import point_values, reported_interval
+from heart_assets.science.statistics.assessment import (
+    assessment_rows,
+    point_values,
+    reported_interval,
+)
 from heart_assets.science.statistics.bootstrap import percentile_interval, resample
 from heart_assets.science.statistics.estimates import moments
 from heart_assets.tables import FOLD, MODEL, integer, number, text
 
+CALIBRATION_METRICS = ("observed_expected", "calibration_slope")
 POOLED_METRICS = ("roc_auc", "pr_auc", "accuracy", "sensitivity", "specificity", "f1", "brier")
 
 
@@ -90,3 +99,22 @@ def pooled_metrics(evidence: Evidence) -> Rows:
         for index, value in enumerate(point_values(pooled, name)):
             interval = reported_interval(name, value, low[index, place], high[index, place], pooled)
             yield {"model": evidence.models[index], "metric": name, "value": value, **interval}
+
+
+@result(
+    "One row for each model's calibration on its pooled out-of-fold risks. A slope within one "
+    "small fold is noisy and too steep, so the verdict reads this table.",
+    ASSESSED,
+    applies=repeated,
+)
+def pooled_calibration(evidence: Evidence) -> Rows:
+    assessed = evidence.assess(evidence.pooled, CALIBRATION_METRICS)
+    return assessment_rows(evidence.pooled, evidence.models, assessed)
+
+
+def headline_metrics(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    """`metrics` by model and metric, with pooled calibration in place of the means over folds."""
+    columns = ["model", "metric", "mean", "ci_low", "ci_high"]
+    pooled = tables["pooled_calibration"].rename(columns={"value": "mean"})
+    both = pd.concat([table[columns] for table in (pooled, tables["metrics"]) if len(table)])
+    return both.drop_duplicates(["model", "metric"]).set_index(["model", "metric"]).sort_index()

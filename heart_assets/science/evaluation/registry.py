@@ -25,6 +25,7 @@ RESULTS: tuple[Result, ...] = (
     performance.fold_metrics,
     performance.metrics,
     performance.pooled_metrics,
+    performance.pooled_calibration,
     comparison.comparisons,
     comparison.ranking,
     description.sample_size,

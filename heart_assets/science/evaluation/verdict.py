@@ -5,11 +5,13 @@ from typing import Any
 import pandas as pd
 
 from heart_assets.science.evaluation.evidence import Evidence
+from heart_assets.science.evaluation.performance import headline_metrics
 from heart_assets.science.evaluation.result import Rows, result
 from heart_assets.science.evaluation.wording import (
     as_published_notice,
     counted,
     decimal,
+    in_sentence,
     listed,
     span,
     with_interval,
@@ -48,6 +50,7 @@ _FINDINGS = {
         "models",
         "findings",
         "metrics",
+        "pooled_calibration",
         "comparisons",
         "ranking",
         "winner_correction",
@@ -84,15 +87,16 @@ class _Writer:
         ranking = self.tables["ranking"]
         self.existing = list(ranking[ranking["comparator"]].itertuples())
         self.fitted = list(ranking[~ranking["comparator"]].itertuples())
+        self.metrics = headline_metrics(self.tables)
         self.leader = self.fitted[0]
         self.choice = next(model for model in self.fitted if model.recommended)
+        self.name = in_sentence(self.choice.label)
         self.tied = [model for model in self.fitted if model.standing != "different"]
         self.beats_chance = bool(self.choice.p_chance < ALPHA)
         self.margin = f"{self.study.evaluation.margin:g}"
 
     def metric(self, model: Any, name: str) -> pd.Series:
-        metrics = self.tables["metrics"]
-        return metrics[(metrics["model"] == model.model) & (metrics["metric"] == name)].iloc[0]
+        return self.metrics.loc[(model.model, name)]
 
     def stated(self, model: Any, name: str, digits: int = 3, prefix: str = "") -> str:
         row = self.metric(model, name)
@@ -131,16 +135,16 @@ class _Writer:
         if len(self.fitted) == 1:
             return f"{label}, the only model fitted, predicts better than chance."
         if len(self.tied) == 1:
-            return f"Prefer {label}: it discriminates better than every other model."
+            return f"Prefer {self.name}: it discriminates better than every other model."
         if self.choice is self.leader:
-            return f"Prefer {label}: it is the simplest of the best models."
+            return f"Prefer {self.name}: it is the simplest of the best models."
         gap = -self.choice.difference
         if self.choice.standing == "inconclusive" and gap > self.study.evaluation.margin:
             return (
-                f"The data do not settle the choice: {label} is the simplest model not shown to be "
-                f"worse, but {self.leader.label} scores {decimal(gap)} higher."
+                f"The data do not settle the choice: {self.name} is the simplest model not shown "
+                f"to be worse, but {in_sentence(self.leader.label)} scores {decimal(gap)} higher."
             )
-        return f"Prefer {label}: no more complex model is shown to be usefully better."
+        return f"Prefer {self.name}: no more complex model is shown to be usefully better."
 
     def discrimination(self) -> str:
         if pd.isna(self.leader.roc_auc):
@@ -185,14 +189,12 @@ class _Writer:
         if choice is self.leader:
             unsure = sum(model.standing == "inconclusive" for model in self.tied)
             doubt = (
-                f" For {counted(unsure, 'model')} there are too few {self._units} to say whether "
+                f"For {counted(unsure, 'model')} there are too few {self._units} to say whether "
                 f"the gap is under {self.margin}."
             )
-            return f"{choice.label} is also the simplest of those not shown to be worse." + (
-                doubt if unsure else ""
-            )
+            return doubt if unsure else ""
         opening = (
-            f"Of those not shown to be usefully worse, {choice.label} is the simplest, at "
+            f"Of those not shown to be usefully worse, {self.name} is the simplest, at "
             f"{self.stated(choice, 'roc_auc')}"
         )
         if choice.standing != "inconclusive":
@@ -228,7 +230,7 @@ class _Writer:
                 relation = f"is within {self.margin} of"
             sentences.append(
                 f"The existing {existing.label}, at {self.stated(existing, 'roc_auc')}, "
-                f"{relation} {self.choice.label}."
+                f"{relation} {self.name}."
             )
         return " ".join(sentences)
 
@@ -259,7 +261,7 @@ class _Writer:
         if pd.isna(slope["mean"]):
             slope_text = "no slope can be fitted, as the risks separate the outcomes"
         return (
-            f"The risks from {self.choice.label} {judgement}: observed/expected events "
+            f"The risks from {self.name} {judgement}: observed/expected events "
             f"{self.stated(self.choice, 'observed_expected', 2)}, {slope_text}; 1 is ideal. "
             f"{self._sites()}"
         )
@@ -284,7 +286,7 @@ class _Writer:
     def external(self) -> str:
         return " ".join(
             f"On the external file {auc.file} ({counted(auc.patients, 'patient')}), "
-            f"{self.choice.label} has a ROC-AUC of "
+            f"{self.name} has a ROC-AUC of "
             f"{with_interval(auc.value, auc.ci_low, auc.ci_high)} and observed/expected "
             f"{with_interval(ratio.value, ratio.ci_low, ratio.ci_high, 2)}."
             for auc, ratio in zip(
@@ -296,11 +298,11 @@ class _Writer:
 
     def data(self) -> str:
         findings = self.tables["findings"]
-        kinds = findings.loc[findings["severity"] != "info", "kind"].unique()
-        notes = int((findings["severity"] == "info").sum())
-        found = [_FINDINGS.get(kind, kind.replace("_", " ")) for kind in kinds] or ["no fault"]
-        remark = f"; it also made {counted(notes, 'note')}" if notes else ""
-        sentences = [f"The data audit found {listed(found)}{remark}."]
+        minor = findings["severity"] == "info"
+        kinds = findings.loc[~minor, "kind"].unique()
+        faults = [_FINDINGS.get(kind, kind.replace("_", " ")) for kind in kinds]
+        remark = f", and left {counted(minor.sum(), 'note')} in the report" if minor.any() else ""
+        sentences = [f"The data audit found {listed(faults or ['no fault'])}{remark}."]
         sizes = self.tables["sample_size"]
         sizes = sizes[sizes["basis"] == sizes["basis"].iloc[0]]
         if (needed := sizes["required"].max()) > (patients := sizes["patients"].iloc[0]):

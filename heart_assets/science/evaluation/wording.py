@@ -1,5 +1,6 @@
 """Numbers and lists as the verdict and the report write them."""
 
+import re
 from collections.abc import Iterable
 
 import pandas as pd
@@ -39,6 +40,11 @@ def with_interval(value: float, low: float, high: float, digits: int = 3, prefix
 
 def p_value(value: float) -> str:
     return "<0.001" if value < 0.001 else decimal(value)
+
+
+def in_sentence(label: str) -> str:
+    """“Random forest” loses its capital; “CatBoost” and a user's own name do not."""
+    return label.lower() if re.fullmatch(r"[A-Z][a-z]+( [a-z]+)+", label) else label
 
 
 def counted(count: int, noun: str) -> str:
