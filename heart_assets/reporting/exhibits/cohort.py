@@ -40,7 +40,7 @@ def _digits(numbers: pd.DataFrame) -> int:
 
 def _described(row: Any, digits: int) -> str:
     if pd.notna(row.level):
-        return f"{row.rows:,} ({percent(row.share)})"
+        return f"{row.rows:,} ({percent(row.share, 1)})"
     return with_interval(row.median, row.q1, row.q3, digits)
 
 

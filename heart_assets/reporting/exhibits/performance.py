@@ -100,7 +100,7 @@ def leaderboard(results: Results) -> Iterator[Exhibit]:
             "Against the leader",
         ],
         rows,
-        f"On held-out patients; the simplest of the best is {in_sentence(results.choice.label)}. A "
+        f"Held-out results; the simplest of the best is {in_sentence(results.choice.label)}. A "
         "lower Brier score is better. Observed/expected events (O/E) and the calibration slope "
         f"should be 1. Accuracy is at a threshold of {evaluation.threshold:g}. “Equivalent” means "
         f"that the 90% interval of the gap in ROC-AUC lies within ±{evaluation.margin:g}; “too few "
@@ -306,6 +306,7 @@ def behaviour(results: Results) -> Iterator[Exhibit]:
 
 def equations(results: Results) -> Iterator[Exhibit]:
     for model, terms in results["equations"].groupby("model", observed=True, sort=False):
+        terms = terms.assign(imputed=terms["imputed"].mask(terms["predictor"].duplicated()))
         yield Exhibit(
             f"equation_{model}",
             f"The final equation of {in_sentence(results.labels[model])}",
@@ -314,7 +315,7 @@ def equations(results: Results) -> Iterator[Exhibit]:
                 [
                     _term(term.predictor, term.level),
                     f"{term.coefficient:z.6g}".replace("-", "−"),
-                    "" if pd.isna(term.odds_ratio) else f"{term.odds_ratio:.4g}",
+                    "" if pd.isna(term.odds_ratio) else f"{term.odds_ratio:#.4g}".rstrip("."),
                     plain(term.imputed),
                 ]
                 for term in terms.itertuples()

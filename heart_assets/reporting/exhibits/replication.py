@@ -17,6 +17,10 @@ _ENSEMBLE_TITLES = {
     "Table 6": "settings chosen by grid search",
     "Table 7": "after grid search",
 }
+_MISPRINT = (
+    " The paper’s kappa for CatBoost looks like a misprint: its Table 5 has 92.61 for the same "
+    "accuracy, precision and recall."
+)
 
 
 def paper(results: Results) -> Iterator[Exhibit]:
@@ -81,9 +85,15 @@ def _exhibit_of(
     return Exhibit(name, title, header, rows, note, text_columns)
 
 
+def _source(model: str) -> str:
+    if model.endswith("_default"):
+        return "Ours"
+    return "Ours, with its settings" if "_published_" in model else "Ours, with our search"
+
+
 def _scores(results: Results) -> Iterator[Exhibit]:
     learners = results["models"].set_index("model")["learner"]
-    note = "In percent. “Published” models take the paper’s chosen settings, with no search."
+    note = "In percent."
     if not results.study.replication.as_published:
         note += (
             " Ours are on distinct patients with the right labels, so they are not meant to match."
@@ -95,11 +105,10 @@ def _scores(results: Results) -> Iterator[Exhibit]:
                 previous = learners[model]
                 name = LEARNERS[previous].label if previous in LEARNERS else previous
                 rows.append([name, "The paper", *(decimal(100 * each, 2) for each in own["paper"])])
-            rows.append(
-                ["", results.labels[model], *(decimal(100 * each, 2) for each in own["ours"])]
-            )
+            rows.append(["", _source(model), *(decimal(100 * each, 2) for each in own["ours"])])
         header = ["Learner", "Source", "Accuracy", "Precision", "Recall", "F1", "Cohen’s kappa"]
-        yield _exhibit_of(str(source), header, rows, note, text_columns=(0, 1))
+        doubt = _MISPRINT if source == "Table 3" else ""
+        yield _exhibit_of(str(source), header, rows, note + doubt, text_columns=(0, 1))
 
 
 def _settings(results: Results) -> Iterator[Exhibit]:

@@ -170,7 +170,8 @@ def confusion_matrices(canvas: Canvas, tables: Tables) -> None:
     table = tables["threshold_metrics"]
     table = table[table["threshold"] == canvas.study.evaluation.threshold]
     cells = ["true_positives", "false_negatives", "false_positives", "true_negatives"]
-    for axes, _, own in _panels(canvas, tables, table, "Call", "Outcome", aspect=0.55):
+    call = f"Call at a threshold of {canvas.study.evaluation.threshold:g}"
+    for axes, _, own in _panels(canvas, tables, table, call, "Outcome", aspect=0.55):
         counts = own[cells].to_numpy(dtype=int).reshape(2, 2)
         shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
         colours = np.array([[to_rgba(BLUE, 0.05 + 0.95 * each) for each in row] for row in shares])

@@ -19,6 +19,7 @@ from heart_assets.science.evaluation.wording import decimal, percent
 
 MAX_HISTOGRAMS = 16
 MAX_IMPORTANT = 14
+MAX_LONG_LEVELS = 5
 
 
 def class_balance(canvas: Canvas, tables: Tables) -> None:
@@ -68,8 +69,15 @@ def histograms(canvas: Canvas, tables: Tables) -> None:
 
 def _level_bars(axes: Axes, levels: list[str], others: np.ndarray, events: np.ndarray) -> None:
     """Short names go under their bars; long ones are written over bars that lie on their side."""
-    places = np.arange(len(levels))
     upright = (max(map(len, levels)) + 1) * len(levels) <= 26
+    if not upright and len(levels) > MAX_LONG_LEVELS:
+        commonest = np.argsort(-(others + events), kind="stable")[:MAX_LONG_LEVELS]
+        levels, others, events = (
+            [levels[at] for at in commonest],
+            others[commonest],
+            events[commonest],
+        )
+    places = np.arange(len(levels))
     bar = axes.bar if upright else axes.barh
     shift, width = ((-0.19, 0.19), 0.34) if upright else ((0.1, 0.32), 0.18)
     bar(places + shift[0], others, width, color=BLUE, alpha=0.45)
@@ -80,8 +88,7 @@ def _level_bars(axes: Axes, levels: list[str], others: np.ndarray, events: np.nd
         return
     axes.set(yticks=[], ylim=(len(levels) - 0.4, -0.6))
     for place, level in enumerate(levels):
-        size = min(7.5, 42 / len(levels))
-        axes.text(0, place - 0.07, f" {short(level, 26)}", fontsize=size, va="baseline")
+        axes.text(0, place - 0.07, f" {short(level, 26)}", fontsize=7, va="baseline")
 
 
 def _heat_map(

@@ -162,7 +162,7 @@ FIGURES: tuple[FigureSpec, ...] = (
         "predictors",
         "Predictors by outcome",
         "Recorded values only. Of more than 16 predictors, those that differ most between the "
-        "outcomes are shown.",
+        "outcomes are shown; of levels with long names, the five commonest.",
         ("histograms",),
     ),
     FigureSpec(

@@ -34,10 +34,10 @@ SENSITIVITY_METRICS = (
     | {"rank": integer("The predictor's place within the model, from 1.")},
     needs=("fold_importance",),
 )
-def importance(evidence: Evidence) -> Rows:
+def importance(evidence: Evidence) -> pd.DataFrame:
     folds = evidence.tables["fold_importance"]
     if folds.empty:
-        return []
+        return pd.DataFrame()
     wide = folds.pivot(
         index=["model", "predictor"], columns=["repeat", "fold"], values="importance"
     )

@@ -1,6 +1,6 @@
 """Tests between models, and the ranking and recommendation that follow from them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import combinations
 
 import numpy as np
@@ -57,7 +57,7 @@ def pairs_of(order: Sequence[int] | np.ndarray) -> Pairs:
 
 def difference_rows(
     models: Sequence[str], pairs: Pairs, estimate: Estimate, margin: float | None, decides: bool
-) -> Iterator[Row]:
+) -> Rows:
     """Rows of one test over all pairs. Without a `margin`, equivalence is not judged."""
     statistic, p_value, (low, high) = estimate.statistic(), estimate.p_value(), estimate.interval()
     adjusted, equivalent = holm(p_value), estimate.within(margin or 0)
@@ -143,7 +143,9 @@ def _wilcoxon(models: Sequence[str], pairs: Pairs, values: np.ndarray) -> list[R
         if len(gaps) < 2:
             rows.append(row | {"note": "No test: too few folds give a value."})
             continue
-        statistic, p_value = wilcoxon(gaps) if gaps.any() else (0, 1)
+        # With ties or zeros, approximate as R does; SciPy would slowly try every permutation.
+        method = "auto" if len(np.unique(np.abs(gaps[gaps != 0]))) == len(gaps) else "asymptotic"
+        statistic, p_value = wilcoxon(gaps, method=method) if gaps.any() else (0, 1)
         rows.append({**row, "statistic": statistic, "p_value": p_value, "difference": gaps.mean()})
     return _with_holm(rows)
 

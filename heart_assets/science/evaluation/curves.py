@@ -48,7 +48,7 @@ _CURVE_THRESHOLDS = np.concatenate([np.arange(1, 10) / 1000, np.arange(1, 100) /
         "precision": number("The share of calls that are events."),
     },
 )
-def discrimination_curves(evidence: Evidence) -> Rows:
+def discrimination_curves(evidence: Evidence) -> pd.DataFrame:
     frames = []
     for model, tally in evidence.pooled_tallies():
         points = tally.bin_starts[::-1]
@@ -89,7 +89,7 @@ def calibration_frames(
     "from resampling patients.",
     CALIBRATION,
 )
-def calibration_curves(evidence: Evidence) -> Rows:
+def calibration_curves(evidence: Evidence) -> pd.DataFrame:
     return pd.concat(calibration_frames(evidence, evidence.pooled, evidence.models))
 
 
@@ -131,7 +131,7 @@ def benefit_curve(tally: Tally, thresholds: np.ndarray) -> dict[str, np.ndarray]
 
 
 @result("One row for each threshold of each model's decision curve.", MODEL | THRESHOLD | BENEFIT)
-def decision_curves(evidence: Evidence) -> Rows:
+def decision_curves(evidence: Evidence) -> pd.DataFrame:
     return pd.concat(
         pd.DataFrame({"model": model, **benefit_curve(tally, _CURVE_THRESHOLDS)})
         for model, tally in evidence.pooled_tallies()
@@ -171,7 +171,7 @@ def threshold_metrics(evidence: Evidence) -> Rows:
         "rows": integer("Rows in the bin."),
     },
 )
-def risk_distributions(evidence: Evidence) -> Rows:
+def risk_distributions(evidence: Evidence) -> pd.DataFrame:
     edges = np.linspace(0, max(np.ceil(evidence.pooled.risks.max() * 10), 1) / 10, 26)
     return pd.concat(
         pd.DataFrame(

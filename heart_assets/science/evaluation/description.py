@@ -73,7 +73,7 @@ def cohort_summary(evidence: Evidence) -> Rows:
                 yield row | {"predictor": name, "outcome_group": group}
 
 
-def _numbers(values: np.ndarray) -> Iterator[Row]:
+def _numbers(values: np.ndarray) -> Rows:
     values = values[~np.isnan(values)]
     row: Row = {"rows": len(values)}
     if len(values):
@@ -82,7 +82,7 @@ def _numbers(values: np.ndarray) -> Iterator[Row]:
     yield row
 
 
-def _shares(levels: pd.Categorical) -> Iterator[Row]:
+def _shares(levels: pd.Categorical) -> Rows:
     counts = np.bincount(levels.codes[levels.codes >= 0], minlength=len(levels.categories))
     for level, rows, share in zip(
         levels.categories, counts, ratio(counts, counts.sum()), strict=True

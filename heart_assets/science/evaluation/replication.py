@@ -1,6 +1,6 @@
 """A paper's printed figures beside ours."""
 
-from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -48,7 +48,7 @@ def predicts_health(study: Study) -> bool:
 def paper_figures(evidence: Evidence) -> Rows:
     if replicates_ensembles(evidence.study):
         return _ensemble_figures(evidence)
-    return [*_nested_data(evidence), *_nested_scores(evidence), *_nested_tests(evidence)]
+    return chain(_nested_data(evidence), _nested_scores(evidence), _nested_tests(evidence))
 
 
 def _lookup(table: pd.DataFrame, column: str, **key: object) -> float:
@@ -60,7 +60,7 @@ def _figure(source: str, quantity: str, paper: float, ours: float, **more: objec
     return {"source": source, "quantity": quantity, "paper": paper, "ours": ours, **more}
 
 
-def _nested_data(evidence: Evidence) -> Iterator[Row]:
+def _nested_data(evidence: Evidence) -> Rows:
     for outcome, rows in published.CLASS_COUNTS.items():
         ours = _lookup(evidence.tables["class_balance"], "rows", outcome=outcome)
         yield _figure("Data", f"Rows with label {outcome}", rows, ours)
@@ -70,7 +70,7 @@ def _nested_data(evidence: Evidence) -> Iterator[Row]:
         yield _figure("Data", f"Correlation of {column} with the label", value, ours)
 
 
-def _nested_scores(evidence: Evidence) -> Iterator[Row]:
+def _nested_scores(evidence: Evidence) -> Rows:
     metrics, importance = evidence.tables["metrics"], evidence.tables["importance"]
     for (metric, model), (mean, sd) in published.SCORES.items():
         ours, ours_sd = (
@@ -89,7 +89,7 @@ def _nested_scores(evidence: Evidence) -> Iterator[Row]:
         yield _figure("Importance", f"Fall in ROC-AUC without {column}", mean, ours, **more)
 
 
-def _nested_tests(evidence: Evidence) -> Iterator[Row]:
+def _nested_tests(evidence: Evidence) -> Rows:
     tests, models = evidence.tables["comparisons"], evidence.models
     for metric, statistic in published.FRIEDMAN.items():
         ours = _lookup(tests, "statistic", test="friedman", metric=metric)
@@ -119,7 +119,7 @@ def _nested_tests(evidence: Evidence) -> Iterator[Row]:
     )
 
 
-def _ensemble_figures(evidence: Evidence) -> Iterator[Row]:
+def _ensemble_figures(evidence: Evidence) -> Rows:
     metrics = evidence.tables["metrics"].set_index(["model", "metric"])
     for (search, learner), scores in published.ENSEMBLE_SCORES.items():
         for model in (f"{learner}_published_{search}", f"{learner}_{search}"):

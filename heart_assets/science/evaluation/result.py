@@ -1,8 +1,8 @@
 """What a result is: a table, the tables it is computed from, and the studies that have it."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,8 @@ from heart_assets.study import Study
 from heart_assets.tables import MODEL, Column, Table, integer, number, text
 
 Row = dict[str, Any]
-Rows: TypeAlias = pd.DataFrame | Iterable[Row]
+Rows = Iterator[Row]
+Maker = Callable[[Evidence], pd.DataFrame | Rows]
 
 METRIC = {"metric": text("The metric's name.")}
 INTERVAL = {
@@ -64,10 +65,10 @@ def result(
     columns: dict[str, Column],
     needs: tuple[str, ...] = SCORES,
     applies: Callable[[Study], bool] = always,
-) -> Callable[[Callable[[Evidence], Rows]], Result]:
+) -> Callable[[Maker], Result]:
     """Makes a function that gives rows into the result of the same name."""
 
-    def declare(rows: Callable[[Evidence], Rows]) -> Result:
+    def declare(rows: Maker) -> Result:
         def compute(evidence: Evidence) -> pd.DataFrame:
             found = rows(evidence)
             frame = found if isinstance(found, pd.DataFrame) else pd.DataFrame(list(found))

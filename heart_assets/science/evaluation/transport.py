@@ -180,10 +180,10 @@ def external_comparisons(evidence: Evidence) -> Rows:
     needs=_EXTERNAL,
     applies=has_external,
 )
-def external_calibration(evidence: Evidence) -> Rows:
+def external_calibration(evidence: Evidence) -> pd.DataFrame:
     frames = [
         frame.assign(file=file)
         for file, models, scored in _external_files(evidence)
         for frame in calibration_frames(evidence, scored, models)
     ]
-    return pd.concat(frames) if frames else []
+    return pd.concat(frames) if frames else pd.DataFrame()

@@ -249,17 +249,18 @@ class _Writer:
                 faults.append(below)
             elif row["mean"] > high and row["ci_low"] > 1:
                 faults.append(above)
+        bounds = [(row, low, high) for row, (low, high), *_ in checks]
         if faults:
             judgement = f"are {listed(faults)}, and need recalibration"
-        elif all(
-            low <= row["ci_low"] and row["ci_high"] <= high for row, (low, high), *_ in checks
-        ):
+        elif all(low <= row["ci_low"] and row["ci_high"] <= high for row, low, high in bounds):
             judgement = "are well calibrated"
+        elif all(low <= row["mean"] <= high for row, low, high in bounds):
+            judgement = "look well calibrated, though the data cannot rule out a fault"
         else:
-            judgement = "show no clear miscalibration, though the data cannot rule it out"
+            judgement = "may be miscalibrated, but the data are too few to say"
         slope_text = f"slope {self.stated(self.choice, 'calibration_slope', 2)}"
         if pd.isna(slope["mean"]):
-            slope_text = "no slope can be fitted, as the risks separate the outcomes"
+            slope_text = "and no slope can be fitted"
         return (
             f"The risks from {self.name} {judgement}: observed/expected events "
             f"{self.stated(self.choice, 'observed_expected', 2)}, {slope_text}; 1 is ideal. "
