@@ -75,9 +75,8 @@ def main() -> int:
     result = measure(model=sys.argv[1]) if sys.argv[1:] else measure()
     print("| 1,000,000 rows | Seconds | CPU s | Peak MB |\n|---|---|---|---|")
     for name, usage in (("heart predict", result.ours), ("read_csv and the model", result.bare)):
-        print(
-            f"| {name} | {usage.seconds:.1f} | {usage.cpu_seconds:.1f} | {usage.peak_megabytes:.0f} |"
-        )
+        times = f"{usage.seconds:.1f} | {usage.cpu_seconds:.1f}"
+        print(f"| {name} | {times} | {usage.peak_megabytes:.0f} |")
     print(f"\nRatio {result.ratio:.2f}; risks differ by at most {result.largest_difference:.1e}.")
     met = result.ratio <= MAX_RATIO and result.ours.peak_megabytes < MAX_MEGABYTES
     return not (met and result.largest_difference < 1e-9)

@@ -115,9 +115,9 @@ def _data_section(
         name = getattr(arguments, option)
         data[option] = None if name is None else column(option, name)
     for option in ("exclude", "categorical"):
-        data[option] = [column(option, name) for name in getattr(arguments, option, [])]
+        data[option] = [column(option, name) for name in getattr(arguments, option)]
     marks = {
-        name: [word for word in getattr(arguments, "missing", []) if is_among(cells, [word]).any()]
+        name: [word for word in arguments.missing if is_among(cells, [word]).any()]
         for name, cells in source.frame.items()
     }
     data["missing"] = {name: words for name, words in marks.items() if words}
@@ -130,9 +130,8 @@ def _data_section(
     try:
         data["positive"] = label_outcome(outcome, named).positive
     except UnclearOutcome as error:
-        raise StudyError(
-            f"{error} Name the value or values that mark the event with --positive."
-        ) from None
+        advice = " Name the value or values that mark the event with --positive."
+        raise StudyError(f"{error}{advice if error.choices else ''}") from None
     return data
 
 

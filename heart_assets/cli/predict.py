@@ -35,7 +35,7 @@ def execute(arguments: argparse.Namespace) -> int:
         spool.seek(0)
         shutil.copyfileobj(spool, sys.stdout.buffer, 1 << 20)
     sys.stdout.buffer.flush()
-    if published_studies(home)[arguments.study].get("beats_chance") is False:
+    if not published_studies(home)[arguments.study]["beats_chance"]:
         notes.append("Warning: in validation, the study's models did no better than chance.")
     print("\n".join(notes), file=sys.stderr)
     return 0

@@ -15,7 +15,7 @@ _GAP = r"|n/?a|n\.a\.?|nan|nat|null|<na>|\\n|\?+|\.|missing|#n/a|#nv|#(null|div/
 _GAP_AMONG_NUMBERS = r"[-–—]+|\.[a-z]|unk(nown)?|n[/.]?[dkr]\.?|not (done|known|recorded|available)"
 # A longer whole number is an identifier, which a float would round.
 _PLAIN = r"[+-]?(\d{1,15}|\d+\.\d*|\.\d+|(\d+\.?\d*|\.\d+)[eE][+-]?\d{1,2}|\d+\.?\d*[eE]-\d{3})"
-_COMMA_DECIMAL = r"[+-]?\d*,\d+([eE][+-]?\d{1,2})?"
+_COMMA_DECIMAL = r"[+-]?\d*,\d+([eE][+-]?\d{1,3})?"
 _COMMA_GROUPED = r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?"
 _POINT_GROUPED = r"[+-]?[1-9]\d{0,2}(\.\d{3})+(,\d+)?"
 _SPACE_GROUPED = r"[+-]?[1-9]\d{0,2}([ '’]\d{3})+([.,]\d+)?"
@@ -133,6 +133,14 @@ def split_numbers(column: pd.Series) -> tuple[pd.Series, np.ndarray]:
         _floats(cells, plain).to_numpy(False, writable=True), column.index, name=column.name
     )
     return numbers, ~pc.or_(plain, gap).to_numpy(False)
+
+
+def retyped(column: pd.Series) -> pd.Series:
+    """A text column as numbers, if it has lost the last of its words."""
+    if not holds_text(column):
+        return column
+    numbers, is_word = split_numbers(pd.Series(column.dropna().unique(), dtype="str"))
+    return column if is_word.any() or not numbers.count() else split_numbers(column)[0]
 
 
 def unify_levels(column: pd.Series) -> pd.Series:

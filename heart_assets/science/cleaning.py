@@ -16,11 +16,11 @@ from heart_assets.science.cells import (
     is_number,
     key,
     listing,
+    retyped,
     split_numbers,
-    typed,
     unify_levels,
 )
-from heart_assets.science.columns import RoleGuesser, describe, levels_of
+from heart_assets.science.columns import RoleGuesser, describe
 from heart_assets.science.outcome import UnclearOutcome, encode_outcome, label_outcome
 from heart_assets.science.settings import setting
 from heart_assets.science.source import (
@@ -98,9 +98,11 @@ def clean(source: SourceTable, study: Study) -> CleanTable:
     try:
         labelling = label_outcome(column, study.data.positive)
     except UnclearOutcome as error:
+        lines = " or ".join(f"`{setting('positive', values)}`" for values in error.choices)
+        advice = f" Say under [data] what marks the event, such as {lines}." if lines else ""
+        entry = "positive" if lines else "outcome"
         raise UnclearOutcome(
-            f"{study.locate('data', 'positive')}: data.positive: {error} Name the value or values "
-            f"that do under [data], as in `{setting('positive', levels_of(column)[-1:])}`."
+            f"{study.locate('data', entry)}: data.{entry}: {error}{advice}"
         ) from None
     outcome = encode_outcome(column, labelling)
     known = np.flatnonzero(~np.isnan(outcome))
@@ -127,7 +129,7 @@ def assign_roles(
         role = declared[name].role if name in declared else None
         if holds_text(column) and (role in ("id", "site") or column.nunique() <= 10 * MAX_LEVELS):
             # Rows without an outcome may have held the column's only words.
-            frame[name] = typed(unify_levels(column))
+            frame[name] = retyped(unify_levels(column))
     guesser, roles, strays = RoleGuesser(replace(source, frame=frame.copy(deep=False))), {}, []
     for name in frame:
         found = declared.get(name) or guesser.role(name, name in keep)
@@ -145,7 +147,7 @@ def without_gaps(source: SourceTable, gaps: dict[str, list[Any]]) -> SourceTable
     frame = source.frame.copy(deep=False)
     for name, codes in gaps.items():
         if found := source.find(name):
-            frame[found] = typed(frame[found].mask(is_among(frame[found], codes)))
+            frame[found] = retyped(frame[found].mask(is_among(frame[found], codes)))
     return replace(source, frame=frame)
 
 

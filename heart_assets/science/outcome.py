@@ -28,6 +28,11 @@ _UNRECORDED_CODES = (-999.0, -99.0, -9.0, -1.0, 9.0, 99.0, 999.0, 9999.0)
 class UnclearOutcome(StudyError):
     """The caller adds how to name the positive values: by an option, or in the study file."""
 
+    def __init__(self, message: str, values: Sequence[Any] = ()) -> None:
+        super().__init__(message)
+        # Examples of what could be named; none if no choice would help.
+        self.choices = [list(values[1:9]), list(values[:1])] if values else []
+
 
 def label_outcome(column: pd.Series, positive: Sequence[Any] | None) -> Labelling:
     if column.dtype.kind == "M":
@@ -43,17 +48,23 @@ def label_outcome(column: pd.Series, positive: Sequence[Any] | None) -> Labellin
     if positive is None:
         named = _clear_positives(recorded)
         if not named:
-            raise UnclearOutcome(f"{holds}, and it is not clear which of them mark the event.")
+            raise UnclearOutcome(
+                f"{holds}, and it is not clear which of them mark the event.", recorded
+            )
     elif absent := [value for value in positive if not is_among(distinct, [value]).any()]:
-        raise UnclearOutcome(f"{holds}, but not {listing(absent)}.")
+        raise UnclearOutcome(f"{holds}, but not {listing(absent)}.", recorded)
     chosen = set(named)
     negative = [value for value in recorded if value not in chosen]
     if not named or not negative:
-        raise UnclearOutcome(f"{holds}: some of them must mark the event, and some must not.")
+        raise UnclearOutcome(
+            f"{holds}: some of them must mark the event, and some must not.", recorded
+        )
     for family in (_YES, _NO):
         same = [value for value in negative if key(value) in family]
         if same and any(key(value) in family for value in named):
-            raise UnclearOutcome(f"{holds}, and {listing(same)} would not count as the event.")
+            raise UnclearOutcome(
+                f"{holds}, and {listing(same)} would not count as the event.", recorded
+            )
     return Labelling(named, negative, unrecorded)
 
 

@@ -156,7 +156,7 @@ def stack_frames(frames: list[pd.DataFrame]) -> pd.DataFrame:
         if len({part.dtype for part in parts}) > 1:
             parts = [as_text(part) for part in parts]
         columns[name] = pd.concat(parts, ignore_index=True)
-    return pd.DataFrame(columns, copy=False)
+    return pd.DataFrame(columns, pd.RangeIndex(sum(map(len, frames))), copy=False)
 
 
 def distinct_names(files: list[str]) -> tuple[str, ...]:

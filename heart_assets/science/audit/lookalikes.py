@@ -90,6 +90,8 @@ def _beyond_chance(chance: np.ndarray, twinned: np.ndarray) -> tuple[np.ndarray,
     # Among many chance matches, a few unlikely ones more probably show a flaw in the estimate.
     coarse = seen[~excess & ~likely].sum() > seen[excess].sum()
     certain = excess & (expected < 1e-4 * seen if coarse else surprise < 0.005)
+    if seen[certain].sum() >= 10:
+        likely = seen >= LIKELY_EXCESS * expected  # with copies proven, a few twins are enough
     return certain[rarity], (certain | likely)[rarity]
 
 

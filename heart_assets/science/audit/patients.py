@@ -183,7 +183,8 @@ def _near_copies(predictors: pd.DataFrame, pattern: np.ndarray) -> list[np.ndarr
         found.append(alike.groups(alike.certain))
     for name in names[: NEAR_COPY_CELLS // distinct.size][:MAX_CHANGED]:
         alike = find_lookalikes(distinct.drop(columns=name))
-        found.append(alike.groups(alike.rare))
+        # So many passes would find a lone pair by luck, unless it is a rare one.
+        found.append(alike.groups(alike.likely if alike.certain.sum() >= 20 else alike.rare))
     # Many rows with the same numbers share a hospital or a district, not a body.
     sizes = [np.unique(codes[codes >= 0], return_counts=True)[1] for codes in found]
     return [

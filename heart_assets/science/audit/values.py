@@ -53,6 +53,9 @@ def coded_gaps(column: pd.Series) -> list[Any]:
         return impossible
     low, high = rest[0], rest[-1]
     far = (codes > high + 2 * (high - low)) | (codes < low - 2 * (high - low))
+    # One 999 may be the end of a long tail.
+    repeated = np.array([(column == code).sum() > 1 for code in codes], dtype=bool)
+    far &= repeated | (np.abs(codes) > 10 * max(abs(low), abs(high)))
     # -1 is a real level of a short scale, but no count or measurement is negative.
     scale = len(rest) < 10 or (low < 1 and bool((rest % 1 != 0).any()))
     negative = (codes < 0) & (low >= 0) & ((codes <= -7) | (not scale))

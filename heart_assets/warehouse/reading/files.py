@@ -18,7 +18,7 @@ from heart_assets.warehouse.reading.text import read_text
 _READERS = {
     rb"PAR1": formats.read_parquet,
     rb"PK\x03\x04|\xd0\xcf\x11\xe0": formats.read_workbook,
-    rb"(?s).{8}DUCK[^\w ]\x00": formats.read_duckdb,
+    rb"(?s).{8}DUCK.{4}\x00": formats.read_duckdb,
 }
 _REFUSED = {
     rb"\x1f\x8b|BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd": "is compressed. Unpack it first",

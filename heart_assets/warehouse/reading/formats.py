@@ -48,7 +48,9 @@ def read_workbook(path: Path, name: str, table: str | None) -> Blocks:
                 for sheet in book.sheets_metadata
                 if table or sheet.visible == calamine.SheetVisibleEnum.Visible
             ]
-            sheets = {title: book.get_sheet_by_name(title) for title in visible}
+            sheets = {
+                title: book.get_sheet_by_name(title, load_merged_cells=False) for title in visible
+            }
             tables = [title for title, one in sheets.items() if min(one.height, one.width) > 1]
             sheet = sheets[_choose(visible if table else tables or visible, table, "sheet", name)]
             check_size(name, sheet.height, sheet.width)

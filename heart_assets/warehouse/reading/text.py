@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 import chardet
 import numpy as np
@@ -100,7 +100,7 @@ def _refuse_conflict(line: str, number: int, name: str) -> None:
         )
 
 
-def _split(lines: Iterable[str], separator: str, strict: bool) -> "csv._reader":
+def _split(lines: Iterable[str], separator: str, strict: bool) -> Any:
     if separator == " ":
         lines = (line.replace("\t", " ") for line in lines)
     trimmed = (line.rstrip(" \n\x1a") + "\n" for line in lines)

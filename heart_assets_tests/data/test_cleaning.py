@@ -1,0 +1,162 @@
+import tomllib
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from heart_assets.errors import InputError, StudyError
+from heart_assets.science import cleaning
+from heart_assets.science.settings import setting
+from heart_assets.warehouse.reading import read_table
+from heart_assets_tests.data.examples import cleaned, patients, study_of
+
+ROWS = 200
+RANDOM = np.random.default_rng(0)
+DAYS = pd.date_range("2020-01-01", periods=ROWS, freq="5D")
+
+
+def cycle(*values):
+    return np.resize(np.array(values, dtype=object), ROWS)
+
+
+COLUMNS = [
+    ("", np.arange(ROWS), "row_number"),
+    ("Unnamed: 0", RANDOM.permutation(1000)[:ROWS], "row_number"),
+    ("n", RANDOM.permutation(ROWS), "row_number"),
+    ("PatientID", RANDOM.integers(60, size=ROWS), "identifier"),
+    ("chart", RANDOM.integers(10**7, 10**8, ROWS), "identifier"),
+    ("code", [f"A-{n}" for n in range(ROWS)], "identifier"),
+    ("seen", DAYS, "date"),
+    ("seen", DAYS.strftime("%d.%m.%Y"), "date"),
+    ("seen", DAYS.strftime("%d%b%Y"), "date"),
+    ("seen", cycle("3/1/21 14:05", "4/1/21 9:00"), "date"),
+    ("visit_date", DAYS.strftime("%Y%m%d"), "date"),
+    ("note", [f"came in with pain on day {n % 70}" for n in range(ROWS)], "free_text"),
+    ("unit", cycle("a"), "constant"),
+    ("income", RANDOM.integers(20_000, 900_000, ROWS), "numeric"),
+    ("lipid", RANDOM.normal(size=ROWS), "numeric"),
+    ("visits", cycle(*range(9)), "numeric"),
+    ("grade", cycle("1", "2", "3", "4+"), "categorical"),
+    ("drug", cycle("None", "aspirin"), "categorical"),
+    ("test", cycle("+", "-"), "categorical"),
+    ("flag", cycle(True, False, None), "categorical"),
+    ("icd", cycle(*(f"I{n}.9" for n in range(40))), "categorical"),
+]
+
+
+@pytest.mark.parametrize(("name", "values", "role"), COLUMNS, ids=[c[0] + c[2] for c in COLUMNS])
+def test_a_columns_role(name, values, role):
+    frame = patients(ROWS)
+    frame.insert(0, name, values)
+    roles = [column.role for column in cleaned(frame).roles.values()]
+    assert roles == [role, "numeric", *["categorical"] * 2, *["numeric"] * 4, "outcome"]
+
+
+def test_the_study_overrides_roles_whatever_the_case_of_a_name():
+    frame = patients().assign(n=np.arange(ROWS), score=0.5)
+    lines = 'numeric = "STAGE"\ncategorical = " age"\nexclude = "B MI"\nkeep = "N"\n'
+    roles = cleaned(frame, lines + 'site = "Sex"\ncomparators = "score"', "Event").roles
+    assert {name: roles[name].role for name in ("stage", "age", "bmi", "n", "sex", "score")} == {
+        "stage": "numeric",
+        "age": "categorical",
+        "bmi": "excluded",
+        "n": "numeric",
+        "sex": "site",
+        "score": "comparator",
+    }
+
+
+def test_spellings_of_a_level_are_one_level():
+    frame = patients().assign(sex=cycle("Male", "Male", " male", "MALE.", "Née", "Ne\u0301e"))
+    assert set(cleaned(frame).source.frame["sex"]) == {"Male", "Née"}
+
+
+@pytest.mark.parametrize(
+    "values", [(1, 0), ("Yes", "no"), ("TRUE", "false"), ("Presence", "Absence"), ("dead", "alive")]
+)
+def test_a_clear_positive_class(values):
+    assert cleaned(patients().assign(event=cycle(*values))).outcome.tolist() == [1, 0] * 100
+
+
+@pytest.mark.parametrize("values", [(1, 2), ("red", "blue"), (0, 1, 2, 3, 4), ("yes", "no", "yse")])
+def test_an_unclear_positive_class_is_never_guessed(values):
+    with pytest.raises(StudyError, match=r"study.toml, line 1: .*not clear.*`positive = "):
+        cleaned(patients().assign(event=cycle(*values)))
+
+
+def test_several_positive_values():
+    result = cleaned(patients().assign(event=cycle(0, 1, 2, 3)), 'positive = [2, "3"]')
+    assert result.outcome.tolist() == [0, 0, 1, 1] * 50
+
+
+@pytest.mark.parametrize(
+    ("values", "lines", "message"),
+    [
+        ((1, 2), "positive = 3", "but not 3"),
+        ((1, 2), "positive = [1, 2]", "some must not"),
+        (("yes", "Y", "no"), 'positive = "yes"', "'Y' would not count"),
+        ((1,), "", "with and without the event"),
+    ],
+)
+def test_a_positive_class_that_cannot_be_meant(values, lines, message):
+    with pytest.raises(StudyError, match=message):
+        cleaned(patients().assign(event=cycle(*values)), lines)
+
+
+@pytest.mark.parametrize("values", [(1, 0, None, 9), ("yes", "no", "", "Unknown")])
+def test_rows_without_an_outcome_are_left_out_and_counted(values):
+    result = cleaned(patients().assign(event=cycle(*values)))
+    assert result.rows_without_outcome == 100
+    assert result.outcome.tolist() == [1, 0] * 50
+    assert result.source.line[:4].tolist() == [1, 2, 5, 6]
+
+
+@pytest.mark.parametrize(("name", "word"), [("bmi", "high"), ("stage", "x"), ("bmi", "<15")])
+def test_a_stray_word_is_reported_by_line_until_it_is_declared(name, word):
+    frame = patients().astype({name: object})
+    frame.loc[40, name] = word
+    with pytest.raises(InputError, match=f"line 41, column '{name}': '{word}' is not a") as error:
+        cleaned(frame)
+    advice = str(error.value).split("`")[1]
+    assert np.flatnonzero(np.isnan(cleaned(frame, advice).source.frame[name])).tolist() == [40]
+
+
+def test_a_unit_in_every_cell_makes_no_category():
+    with pytest.raises(InputError, match="line 1, column 'age'"):
+        cleaned(patients().assign(age=lambda frame: frame["age"].astype(str) + " years"))
+
+
+def test_a_comma_that_could_be_either_mark_is_asked_about(tmp_path):
+    rows = "".join(f"{n % 7 + 1},{100 + n};{n % 2}\n" for n in range(30))
+    (path := tmp_path / "a.csv").write_text("dose;event\n" + rows)
+    with pytest.raises(InputError, match=r"line 2.*decimals or thousands"):
+        cleaning.clean(read_table(path), study_of())
+
+
+@pytest.mark.parametrize("value", [35, -0.1, np.nan])
+def test_a_comparator_must_be_a_risk(value):
+    with pytest.raises(InputError, match="line 2, column 'score': a comparator is a risk"):
+        cleaned(patients().assign(score=cycle(0.2, value)), 'comparators = "score"')
+
+
+def test_mistakes_in_the_study_name_their_line():
+    with pytest.raises(StudyError, match=r"line 4: data.exclude: .*Did you mean 'sodium'"):
+        cleaned(patients(), 'exclude = ["sodum"]')
+    with pytest.raises(StudyError, match="already named under `outcome`"):
+        cleaned(patients(), 'id = "event"')
+    with pytest.raises(StudyError, match=r"no column .* is left"):
+        cleaned(patients()[["event"]])
+
+
+def test_the_limit_on_levels(monkeypatch):
+    monkeypatch.setattr(cleaning, "MAX_LEVELS", 20)
+    with pytest.raises(InputError, match=r"'age': .* levels, and the limit is 20"):
+        cleaned(patients(), 'categorical = "age"')
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.text())
+def test_any_name_survives_a_study_file(name):
+    assert tomllib.loads(setting("missing", {name: [name]})) == {"missing": {name: [name]}}
