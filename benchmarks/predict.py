@@ -65,7 +65,7 @@ def measure(rows: int = 1_000_000, model: str = "logistic_regression") -> Scored
             )
             for _ in range(3)
         ]
-        risks = pd.read_csv(scored, usecols=["risk"], float_precision="round_trip")["risk"]
+        risks = pd.read_csv(scored, usecols=["risk"])["risk"]
         difference = np.abs(risks.to_numpy() - np.load(folder / "bare.npy")).max()
     ours, bare = (min(side, key=lambda usage: usage.seconds) for side in zip(*turns, strict=True))
     return Scored(ours, bare, float(difference))

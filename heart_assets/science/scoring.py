@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from heart_assets.errors import InputError
-from heart_assets.science.cells import as_text, is_gap, key, listing
+from heart_assets.science.cells import as_text, holds_numbers, is_gap, key, listing
 from heart_assets.science.cleaning import Stray, without_gaps
 from heart_assets.science.cohort import Sample
 from heart_assets.science.columns import levels_of
@@ -75,14 +75,17 @@ def unfamiliar(frame: pd.DataFrame, predictors: Sequence[Seen]) -> dict[str, np.
         if seen.levels is None:
             values = column.to_numpy()
             marks[seen.name] = (values < seen.low) | (values > seen.high)
-        elif unseen := set(column.dropna().unique()).difference(seen.levels):
+        elif holds_numbers(column):
+            values = column.to_numpy()
+            marks[seen.name] = ~(np.isin(values, seen.levels) | np.isnan(values))
+        elif unseen := set(column.unique().dropna()).difference(seen.levels):
             marks[seen.name] = column.isin(unseen).to_numpy()
     return {name: rows for name, rows in marks.items() if rows.any()}
 
 
 def _respelled(column: pd.Series, levels: Sequence[str]) -> pd.Series:
     known = {key(level): level for level in levels}
-    if set(column.dropna().unique()) <= set(levels):
+    if set(column.unique().dropna()) <= set(levels):
         return column
     codes, distinct = pd.factorize(column)
     spelled = [known.get(key(text), None if is_gap(text) else text) for text in distinct]

@@ -140,6 +140,13 @@ def test_external_lookalikes_stay_unless_they_have_a_training_id():
     assert len(prepared(training, external=later).external["later.csv"].sample) == 90
 
 
+def test_an_external_file_from_later_years_can_be_kept():
+    training = patients().assign(year=np.resize(np.arange(2000, 2010), 200))
+    later = patients(60, seed=1).assign(year=np.resize([2015, 2016], 60))
+    keep = stops(prepared(training, external=later)).split("`")[3]
+    assert not stops(prepared(training, keep, external=later))
+
+
 def test_an_external_file_in_other_codes_is_refused():
     later = patients(60, seed=1)
     assert "no value in common" in stops(

@@ -83,7 +83,7 @@ def external_cohort(
         )
     rows = np.flatnonzero(published | ~(overlap | identity.is_copy))
     source = source.take(rows)
-    findings += _unfamiliar_values(source, seen)
+    findings += _unfamiliar_values(source, seen, keep)
     findings = [replace(f, message=f"External file {table.name}: {f.message}") for f in findings]
     if not len(rows):
         return None, findings
@@ -149,7 +149,7 @@ def _training_patients(
     return overlap
 
 
-def _unfamiliar_values(source: SourceTable, seen: list[Seen]) -> list[Finding]:
+def _unfamiliar_values(source: SourceTable, seen: list[Seen], keep: set[str]) -> list[Finding]:
     findings = []
     for name, marked in unfamiliar(source.frame, seen).items():
         column, rows = source.frame[name], np.flatnonzero(marked)
@@ -159,10 +159,10 @@ def _unfamiliar_values(source: SourceTable, seen: list[Seen]) -> list[Finding]:
             f"{counted(len(rows), 'row')}: {listing(column.iloc[rows].unique(), 5)}."
         )
         where = (name, len(rows), example_rows(source, rows))
-        if len(rows) == column.count() >= 10 and column.nunique() > 1:
-            message = f"{fact} It has no value in common, so its codes or unit differ."
-            action = "The run stops. Recode the file to match, or list the column under `exclude`."
-            findings.append(Finding("external_codes", "error", message, action, *where))
+        if len(rows) == column.count() >= 10 and column.nunique() > 1 and key(name) not in keep:
+            message = f"{fact} It has no value in common. If its codes or unit differ, recode it."
+            remedies = (("exclude", [name]), ("keep", [name]))
+            findings.append(Finding("external_codes", "error", message, "", *where, remedies))
         elif len(rows) > 0.1 * len(column):
             action = "Scored as it is. Check that the codes and the unit are the same."
             findings.append(Finding("external_codes", "warning", fact, action, *where))
