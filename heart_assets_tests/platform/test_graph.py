@@ -36,7 +36,7 @@ def test_lineage_runs_from_the_raw_files_to_the_metrics(definitions):
         assert parents(definitions, "cleveland", child) == [parent]
     assert len(parents(definitions, "cleveland", "predictions")) == 12
     assert "predictions" in parents(definitions, "cleveland", "fold_metrics")
-    assert "fold_metrics" in parents(definitions, "cleveland", "metrics")
+    assert "predictions" in parents(definitions, "cleveland", "metrics")
 
 
 def test_every_asset_is_described_and_every_check_blocks(definitions):
@@ -59,7 +59,7 @@ def test_each_sound_study_has_a_job_over_its_folds(definitions):
 def test_a_broken_study_is_one_asset_with_its_message(definitions):
     broken = [s for s in definitions.resolve_all_asset_specs() if s.group_name == "broken"]
     assert len(broken) == 2
-    assert "unknown model 'svn'" in broken[1].description
+    assert "unknown model 'svn'" in {s.key.path[1]: s.description for s in broken}["wrong_error"]
 
 
 def test_the_schedule_reruns_only_what_was_run_and_is_stale(home):

@@ -109,8 +109,9 @@ def test_a_browser_materialises_a_study_and_then_one_partition(heart_home, expec
         )
 
         def launch():
-            with page.expect_response(lambda response: "Launch" in response.url):
-                page.get_by_role("dialog").get_by_role("button", name="Launch").click()
+            before = instance.get_runs_count()
+            page.get_by_role("dialog").get_by_role("button", name="Launch").click()
+            wait_for(lambda: page.wait_for_timeout(200) or instance.get_runs_count() > before)
             page.goto("about:blank")
 
         page.goto(f"{url}/locations/heart_assets.definitions/jobs/run_small")
