@@ -211,6 +211,13 @@ def test_miscalibration_is_named(shift, scale, words):
     assert words in verdict(trial({"a": expit(shift + scale * LOG_ODDS)})).verdict
 
 
+def test_opposite_errors_at_two_sites_do_not_cancel():
+    cohort, log_odds = make_cohort(1000, sites=2)
+    risk = expit(log_odds + np.where(cohort.site == "site 0", 1.2, -0.7))
+    found = verdict(trial({"a": risk}, "leave_one_site_out", cohort=cohort))
+    assert "wrong at 2 of 2 sites" in found.verdict
+
+
 @pytest.mark.parametrize("scheme", SCHEMES)
 def test_sensitivity_differences_are_paired(scheme):
     tables = trial({"a": expit(LOG_ODDS)}, scheme)

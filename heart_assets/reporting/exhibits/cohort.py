@@ -89,6 +89,7 @@ def table_one(results: Results) -> Iterator[Exhibit]:
 def sample_size(results: Results) -> Iterator[Exhibit]:
     table = results["sample_size"]
     first = table.iloc[0]
+    unit = "rows" if results.study.replication.as_published else "patients"
     bases = table.drop_duplicates("basis")
     yield Exhibit(
         "riley_criteria",
@@ -101,7 +102,7 @@ def sample_size(results: Results) -> Iterator[Exhibit]:
             [str(criterion), *(f"{each:,}" for each in rows["required"])]
             for criterion, rows in table.groupby("criterion", sort=False)
         ],
-        f"The cohort has {first['patients']:,} patients, {first['parameters']:,} predictor "
+        f"The cohort has {first['patients']:,} {unit}, {first['parameters']:,} predictor "
         f"parameters and an event rate of {percent(first['prevalence'], 1)}. The largest figure in "
         "a column applies. The criteria are for regression; trees and networks usually need more. "
         f"R² is Cox and Snell’s, taken as {listed(bases['basis'], 'and then as')}.",

@@ -38,7 +38,8 @@ def _spread(value: float, sd: float, digits: int) -> str:
 def _nested(results: Results) -> Exhibit:
     rows = []
     for row in results["paper_figures"].itertuples():
-        digits = 0 if row.paper % 1 == 0 else 2 if row.source == "Data" else 3
+        printed = next(each for each in range(5) if round(row.paper, each) == row.paper)
+        digits = max(printed, 3) if row.source in ("Scores", "Importance") else printed
         model = "" if pd.isna(row.model) else f", {results.labels.get(row.model, row.model)}"
         rows.append(
             [

@@ -86,7 +86,7 @@ def _nested_scores(evidence: Evidence) -> Rows:
             _lookup(importance, each, model="catboost", predictor=column) for each in ("mean", "sd")
         )
         more = {"model": "catboost", "paper_sd": sd, "ours_sd": ours_sd}
-        yield _figure("Importance", f"Fall in ROC-AUC without {column}", mean, ours, **more)
+        yield _figure("Importance", f"Importance of {column}", mean, ours, **more)
 
 
 def _nested_tests(evidence: Evidence) -> Rows:

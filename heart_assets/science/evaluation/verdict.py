@@ -4,6 +4,7 @@ from typing import Any
 
 import pandas as pd
 
+from heart_assets.science.evaluation import published
 from heart_assets.science.evaluation.evidence import Evidence
 from heart_assets.science.evaluation.performance import headline_metrics
 from heart_assets.science.evaluation.result import Rows, result
@@ -13,6 +14,7 @@ from heart_assets.science.evaluation.wording import (
     decimal,
     in_sentence,
     listed,
+    percent,
     span,
     with_interval,
 )
@@ -65,6 +67,7 @@ def verdicts(evidence: Evidence) -> Rows:
     paragraphs = [
         writer.faults(),
         headline,
+        writer.paper(),
         writer.discrimination(),
         writer.comparators(),
         writer.calibration(),
@@ -250,7 +253,11 @@ class _Writer:
             elif row["mean"] > high and row["ci_low"] > 1:
                 faults.append(above)
         bounds = [(row, low, high) for row, (low, high), *_ in checks]
-        if faults:
+        sites = self._of_choice("site_metrics", "observed_expected")
+        off = ((sites["ci_low"] > GOOD_RATIO[1]) | (sites["ci_high"] < GOOD_RATIO[0])).sum()
+        if off:  # errors in opposite directions would cancel in the mean
+            judgement = f"are clearly wrong at {off} of {len(sites)} sites, and need recalibration"
+        elif faults:
             judgement = f"are {listed(faults)}, and need recalibration"
         elif all(low <= row["ci_low"] and row["ci_high"] <= high for row, low, high in bounds):
             judgement = "are well calibrated"
@@ -273,15 +280,22 @@ class _Writer:
 
     def _sites(self) -> str:
         auc = self._of_choice("site_metrics", "roc_auc")["value"]
-        ratio = self._of_choice("site_metrics", "observed_expected")
+        ratio = self._of_choice("site_metrics", "observed_expected")["value"]
         if auc.empty:
             return ""
-        off = ((ratio["ci_low"] > GOOD_RATIO[1]) | (ratio["ci_high"] < GOOD_RATIO[0])).sum()
-        warning = f", so it needs recalibration at {counted(off, 'site')}" if off else ""
         return (
-            f"Across the {len(auc)} sites its ROC-AUC runs from {span(auc.min(), auc.max(), 2)} "
-            f"and observed/expected from {span(ratio['value'].min(), ratio['value'].max(), 2)}"
-            f"{warning}."
+            "Those are means; across the sites, observed/expected runs from "
+            f"{span(ratio.min(), ratio.max(), 2)} and ROC-AUC from {span(auc.min(), auc.max(), 2)}."
+        )
+
+    def paper(self) -> str:
+        if self.study.replication.paper != "tuned_ensembles":
+            return ""
+        printed = max(scores[0] for scores in published.ENSEMBLE_SCORES.values())
+        ours = [self.metric(model, "accuracy")["mean"] for model in self.fitted]
+        return (
+            f"The paper’s best accuracy is {printed}%. Here the models reach "
+            f"{percent(min(ours), 1)} to {percent(max(ours), 1)}."
         )
 
     def external(self) -> str:
@@ -306,7 +320,8 @@ class _Writer:
         sentences = [f"The data audit found {listed(faults or ['no fault'])}{remark}."]
         sizes = self.tables["sample_size"]
         sizes = sizes[sizes["basis"] == sizes["basis"].iloc[0]]
-        if (needed := sizes["required"].max()) > (patients := sizes["patients"].iloc[0]):
+        needed, patients = sizes["required"].max(), sizes["patients"].iloc[0]
+        if needed > patients and not self.study.replication.as_published:
             sentences.append(
                 f"The cohort’s {patients:,} patients are fewer than the {needed:,} that Riley’s "
                 "criteria ask for."
