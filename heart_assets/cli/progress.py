@@ -50,8 +50,7 @@ def shown_progress() -> Iterator[Progress]:
         bars.BarColumn(),
         bars.TaskProgressColumn(),
         bars.TextColumn("{task.fields[note]}"),
-        # Dagster redirects the descriptor of standard error while a step runs.
-        console=Console(file=sys.stderr),
+        console=Console(stderr=True),
         refresh_per_second=2,
     ) as display:
         yield ProgressBars(display)

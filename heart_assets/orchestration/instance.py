@@ -18,7 +18,13 @@ UNFINISHED = [
     dg.DagsterRunStatus.STARTED,
     dg.DagsterRunStatus.CANCELING,
 ]
-SWITCHED_OFF = ("telemetry", "nux")
+SETTINGS = {
+    "telemetry": "  enabled: false",
+    "nux": "  enabled: false",
+    # Capturing standard output takes four more processes, which print tracebacks on Ctrl-C.
+    "compute_logs": "  module: dagster._core.storage.noop_compute_log_manager\n"
+    "  class: NoOpComputeLogManager",
+}
 
 
 def open_instance(home: Home) -> dg.DagsterInstance:
@@ -30,8 +36,8 @@ def open_instance(home: Home) -> dg.DagsterInstance:
         path.touch()
         text = path.read_text(encoding="utf-8")
         # Also after a user has replaced the file, say to put the instance on PostgreSQL.
-        if unset := [key for key in SWITCHED_OFF if not re.search(rf"(?m)^{key}\s*:", text)]:
-            text += "".join(f"\n{key}:\n  enabled: false\n" for key in unset)
+        if unset := [key for key in SETTINGS if not re.search(rf"(?m)^{key}\s*:", text)]:
+            text += "".join(f"\n{key}:\n{SETTINGS[key]}\n" for key in unset)
             write_atomically(path, text.encode())
         return dg.DagsterInstance.from_config(str(home.dagster))
 

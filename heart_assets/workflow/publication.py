@@ -5,6 +5,7 @@ import json
 import re
 from pathlib import Path
 
+from heart_assets.science.evaluation.performance import headline_metrics
 from heart_assets.tables import RUN_HISTORY, STUDIES
 from heart_assets.warehouse.database import identifier
 from heart_assets.warehouse.draft import Draft
@@ -93,7 +94,7 @@ def _record(run: StudyRun) -> Record:
     }
     for file in final_models.values():
         outputs[file] = [stamp(home.root / file), checksum(home.root / file)]
-    metrics = run["metrics"]
+    metrics = headline_metrics(run).reset_index()
     leaderboard = metrics[metrics["metric"].isin(LEADERBOARD_METRICS)]
     return run.requirements | {
         "path": str(run.study.path),

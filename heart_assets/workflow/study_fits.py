@@ -138,12 +138,14 @@ class StudyFits:
         wanted = list(self._sensitivity_tasks(self.complete.values()))
         self.fitter.run(SENSITIVITY, [task for *_, task in wanted])
         counts = self.data.cohort.alternative_counts
+        analyses = pd.CategoricalDtype(sorted({analysis for analysis, *_ in wanted}))
         for analysis, name, fold, task in wanted:
             rows = fold.test
             if counts is not None and analysis.endswith("copies"):
                 rows = np.repeat(rows, counts[rows])
             risk = self.store.require(task.key)["risk"]
-            yield self._risks(name, fold, rows, risk).assign(analysis=analysis)
+            frame = self._risks(name, fold, rows, risk).assign(analysis=analysis)
+            yield frame.astype({"analysis": analyses})
 
     def final_models(self) -> Rows:
         for name, task in self._finals.items():

@@ -90,6 +90,8 @@ class ClusterWorkers(Workers):
         except ImportError:
             raise HeartError("A cluster needs the extra: pip install '.[dask]'") from None
         try:
+            # A client that fails on a malformed address hangs as the program exits.
+            distributed.comm.get_address_host_port(address)
             self._client = distributed.Client(address, timeout=15, set_as_default=False)
             self._client.wait_for_workers(1, timeout=60)
         except (OSError, ValueError, TypeError) as error:

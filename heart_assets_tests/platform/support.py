@@ -1,6 +1,7 @@
 """Small studies, and the ways in which a user runs and reads them."""
 
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -90,6 +91,8 @@ def start_heart(home, *arguments, log=False):
         stderr=None if log else subprocess.PIPE,
         text=True,
         start_new_session=True,
+        # As in a terminal, even if the tests run in the background.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
 
 
