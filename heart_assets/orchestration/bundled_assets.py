@@ -37,9 +37,10 @@ def bundled_assets(project: SqlProject) -> list[dg.AssetsDefinition]:
 
 
 def _table_asset(name: str, checks: list[SqlFile], **definition: Any) -> dg.AssetsDefinition:
+    definition["dagster_type"] = dg.Nothing
+
     @dg.asset(
         name=name,
-        dagster_type=dg.Nothing,
         required_resource_keys={KEY},
         backfill_policy=dg.BackfillPolicy.single_run(),
         check_specs=[

@@ -6,6 +6,7 @@ import dagster as dg
 
 from heart_assets.errors import HeartError, StudyError
 from heart_assets.home import Home
+from heart_assets.orchestration.event_log import keep_connections_open
 from heart_assets.orchestration.graph import QUIET, one_study_definitions
 from heart_assets.orchestration.instance import PROCESS_TAG, open_instance, process_tag
 from heart_assets.orchestration.partitions import whole_range
@@ -26,6 +27,7 @@ def run_study(home: Home, study: Study, models: Collection[str] | None, options:
     selection = [key for key in job.asset_layer.executable_asset_keys if key not in skipped]
     assert job.partitions_def
     with open_instance(home) as instance:
+        keep_connections_open(instance)
         try:
             result = job.execute_in_process(
                 instance=instance,

@@ -11,6 +11,7 @@ from dagster_duckdb import DuckDBResource
 
 from heart_assets.errors import HeartError
 from heart_assets.home import Home
+from heart_assets.orchestration.event_log import keep_connections_open
 from heart_assets.orchestration.instance import PROCESS_TAG, fail_orphans, process_tag
 from heart_assets.study import Study
 from heart_assets.warehouse.database import OFFLINE
@@ -67,6 +68,7 @@ def work_resource(home: Home, studies: dict[str, Study], options: Options) -> dg
     def work(context: dg.InitResourceContext) -> Iterator[Work]:
         assert context.instance and context.run and context.log
         run, progress = context.run, options.progress or ProgressLines(context.log.info)
+        keep_connections_open(context.instance)
         context.instance.add_run_tags(run.run_id, {PROCESS_TAG: process_tag()})
         jobs = options.jobs or _jobs_setting()
         scheduler = options.scheduler or os.environ.get("HEART_SCHEDULER")

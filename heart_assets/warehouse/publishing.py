@@ -38,10 +38,16 @@ def draft_warehouse(home: Home, connection: duckdb.DuckDBPyConnection) -> Iterat
         path = Path(scratch) / "draft.duckdb"
         try:
             manifest = _attach_copy(home, connection, path)
-            draft = Draft(connection, manifest["studies"])
             for older in all_generations(home):
                 carry_late_writes(connection, older, manifest["carried"], Path(scratch))
-            yield draft
+            # One transaction, as each would be synced to disk.
+            connection.begin()
+            try:
+                yield Draft(connection, manifest["studies"])
+            except BaseException:
+                connection.rollback()
+                raise
+            connection.commit()
             connection.execute(f"checkpoint {DRAFT}")
         except duckdb.IOException as error:
             raise HeartError(f"Cannot write the warehouse: {error}") from None

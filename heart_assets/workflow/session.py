@@ -1,5 +1,6 @@
 """What the steps of one run share: a private database, the fold store and the workers."""
 
+import gc
 from contextlib import ExitStack
 from functools import cached_property
 
@@ -30,6 +31,10 @@ class Session:
         self.fitter = Fitter(FoldStore(home.store), lambda: self.workers, progress)
         self._jobs, self._scheduler = jobs, scheduler
         self._cleanup = ExitStack()
+        # Libraries force collections, statsmodels in each Holm correction. Those need not walk
+        # through all that has been imported.
+        gc.freeze()
+        self._cleanup.callback(gc.unfreeze)
 
     @cached_property
     def bundled(self) -> BundledData:
