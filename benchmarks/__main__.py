@@ -46,14 +46,18 @@ class Table:
 
 def cleveland(table, options):
     study = load_study(BUNDLED_STUDIES / "cleveland.toml")
-    timings = fits.compare(study, plain_folds=options.plain_folds, peer_folds=options.peer_folds)
-    _, baseline = table.total("All the fits of `cleveland`, cold", timings, 12)
+    timings = fits.compare(
+        study, plain_folds=options.plain_folds, peer_folds=options.peer_folds, jobs=2
+    )
+    ours, baseline = table.total("All the fits of `cleveland`, cold", timings, 12)
     for name, timing in timings.items():
         plain, peer = timing.baselines["plain"], timing.baselines.get("nestkit")
         table.faster(f"`{name}`", timing.ours, plain, TARGETS.get(name, 2.5), peer)
+    alone = sum(timing.ours for timing in fits.compare(study, jobs=1).values())
+    table.faster("Two workers against one", ours, alone, 1.8)
 
     with tempfile.TemporaryDirectory() as home:
-        cold, peak = commands.run(home, "run")
+        cold, peak = commands.run(home, "run", "--jobs", 2)
         table.faster("The whole cold `heart run`, against the plain fits", cold, baseline, 8)
         table.add("Its memory, over all processes", None, None, f"{peak:.1f} GB", "4 GB", peak < 4)
         quick = commands.quick(home)
@@ -65,12 +69,6 @@ def cleveland(table, options):
         ratio = seconds / duckdb
         work = f"`{name}`, against `import duckdb`"
         table.add(work, seconds, duckdb, f"{ratio:.1f}× the time", "3× at most", ratio <= 3)
-
-
-def workers(table, _):
-    study = load_study(BUNDLED_STUDIES / "cleveland.toml")
-    two, one = (sum(t.ours for t in fits.compare(study, jobs=jobs).values()) for jobs in (2, 1))
-    table.faster("The fits of `cleveland` with two workers, against one", two, one, 1.8)
 
 
 def paper_2(table, options):
@@ -121,7 +119,6 @@ def statistics(table, _):
 
 PARTS = {
     "cleveland": cleveland,
-    "workers": workers,
     "paper2": paper_2,
     "framingham": larger_cohort,
     "predict": scoring,
