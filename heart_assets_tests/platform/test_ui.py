@@ -18,6 +18,7 @@ from heart_assets_tests.platform.support import (
     cohort_frame,
     edit,
     free_port,
+    heart,
     query,
     session_processes,
     start_heart,
@@ -62,6 +63,8 @@ def wait_for_runs(instance, count):
 
 def test_a_changed_file_gives_exactly_one_run_and_new_results(home, expected_predictions):
     study = Home(home).studies / "small.toml"
+    edit(study, '"extra_trees"]', '"extra_trees", "catboost"]')
+    heart(home, "run", "small", "--models", "extra_trees")  # so catboost is left out
     with web_ui(home) as (url, instance):
         write_study(home, "added")
         (Home(home).studies / "wrong.toml").write_text("[data]\nfiels = 1\n")
@@ -72,23 +75,24 @@ def test_a_changed_file_gives_exactly_one_run_and_new_results(home, expected_pre
                 and "data.fiels" in assets
             )
         )
-        assert len(instance.get_runs()) == 1
+        assert len(instance.get_runs()) == 2
 
         for seed in (1, 2, 3):  # as when a file is saved in several steps
             cohort_frame(seed=seed).to_csv(study.with_suffix(".csv"), index=False)
             time.sleep(1)
-        rerun = wait_for_runs(instance, 2)[-1]
+        rerun = wait_for_runs(instance, 3)[-1]
         assert rerun.tags["heart/reason"] == "data file small.csv changed"
         assert query(home, "select outcome from cohorts.small order by row_id") == [
             (event,) for event in cohort_frame(seed=3)["event"]
         ]
         assert query(home, PREDICTIONS) != expected_predictions
 
-        edit(study, '"extra_trees"]', '"extra_trees", "svm"]')
-        assert len(wait_for_runs(instance, 3)) == 3
+        edit(study, '"catboost"]', '"catboost", "svm"]')
+        assert len(wait_for_runs(instance, 4)) == 4
+        assert query(home, "select model from models where not complete") == [("catboost",)]
         assert query(home, "select count(distinct model) from predictions") == [(3,)]
         time.sleep(12)
-        assert len(instance.get_runs()) == 3
+        assert len(instance.get_runs()) == 4
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
