@@ -1,6 +1,6 @@
 """Kills runs at seeded random moments, and checks that each resumes to undisturbed results.
 
-python -m heart_assets_tests.platform.kills [RUNS]
+python -m heart_assets_tests.platform.kills [FIRST_SEED [LAST_SEED]]
 """
 
 import contextlib
@@ -59,7 +59,7 @@ class Trial:
         if run.poll() is None:
             _disturb(run, method)
         errors = run.communicate(timeout=180)[1]
-        if method in ("Ctrl-C", "a dead worker"):
+        if method == "a dead worker":
             assert "Traceback" not in errors, errors
         wait_for(lambda: not session_processes(run), 30)
 
@@ -90,15 +90,15 @@ def _kill_a_worker(run):
     return False
 
 
-def main(runs):
+def main(first=0, last=49):
     with tempfile.TemporaryDirectory() as folder:
         published = Path(folder) / "published"
         write_study(published)
         heart(published, "run", "small")
         trial = Trial(published, Path(folder))
-        for seed in range(runs):
+        for seed in range(first, last + 1):
             print(seed, trial.kill_and_resume(seed, METHODS[seed % len(METHODS)]), flush=True)
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 50)
+    main(*map(int, sys.argv[1:]))

@@ -1,4 +1,6 @@
+import os
 import resource
+import signal
 
 import dagster as dg
 
@@ -37,6 +39,16 @@ def test_a_killed_run_keeps_its_folds_through_a_clean_and_is_marked_as_failed(he
     with open_instance(Home(heart_home)) as instance:
         statuses = [run.status for run in instance.get_runs()]
     assert statuses == [dg.DagsterRunStatus.SUCCESS, dg.DagsterRunStatus.FAILURE]
+
+
+def test_ctrl_c_during_the_fits_ends_with_one_line(heart_home):
+    write_study(heart_home)
+    run = start_heart(heart_home, "run", "small")
+    wait_for(lambda: stored_files(heart_home))
+    os.killpg(run.pid, signal.SIGINT)
+    errors = run.communicate()[1]
+    assert "Traceback" not in errors
+    assert (run.returncode, errors.splitlines()[-1]) == (130, "heart: interrupted.")
 
 
 def test_running_out_of_space_leaves_the_published_results(home, expected_predictions):
