@@ -18,6 +18,8 @@ from heart_assets.study import Study, Validation
 
 Split = tuple[np.ndarray, np.ndarray]
 MAX_SITES = 100
+# StratifiedGroupKFold places patients one by one. Beyond this, chance balances the folds as well.
+MANY_PATIENTS = 5_000
 
 
 @dataclass(frozen=True)
@@ -38,13 +40,14 @@ def fold_name(repeat: int, fold: int) -> str:
 
 def inner_splits(sample: Sample, folds: int, seed: int) -> list[Split]:
     """Stratified folds that keep each patient's rows together."""
-    splitter = StratifiedKFold if sample.patient is None else StratifiedGroupKFold
-    groups = {} if sample.patient is None else {"groups": sample.patient}
-    return list(
-        splitter(folds, shuffle=True, random_state=seed).split(
-            sample.outcome, sample.outcome, **groups
-        )
-    )
+    plain = StratifiedKFold(folds, shuffle=True, random_state=seed)
+    if sample.patient is None:
+        return list(plain.split(sample.outcome, sample.outcome))
+    patient, ever_event = _patients(sample)
+    if len(ever_event) > MANY_PATIENTS:
+        return [_rows_of(patient, split) for split in plain.split(ever_event, ever_event)]
+    grouped = StratifiedGroupKFold(folds, shuffle=True, random_state=seed)
+    return list(grouped.split(sample.outcome, sample.outcome, sample.patient))
 
 
 def outer_folds(cohort: Cohort, study: Study) -> list[Fold]:
@@ -88,18 +91,25 @@ def _repeated_splits(sample: Sample, validation: Validation) -> Iterable[Split]:
 
 def _holdout_split(sample: Sample, validation: Validation) -> Split:
     """Splits patients. Rows stay in shuffled order, on which a forest's trees depend."""
-    rows = np.arange(len(sample))
-    patient = rows if sample.patient is None else pd.factorize(sample.patient)[0]
-    ever_event = np.bincount(patient, sample.outcome) > 0
+    patient, ever_event = _patients(sample)
     train, test = train_test_split(
         np.arange(len(ever_event)),
         test_size=validation.test_size,
         random_state=validation.seed,
         stratify=ever_event if validation.stratify else None,
     )
-    if sample.patient is None:
-        return train, test
-    return rows[np.isin(patient, train)], rows[np.isin(patient, test)]
+    return (train, test) if sample.patient is None else _rows_of(patient, (train, test))
+
+
+def _patients(sample: Sample) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's patient, numbered from 0, and whether each patient ever has the event."""
+    patient = np.arange(len(sample)) if sample.patient is None else pd.factorize(sample.patient)[0]
+    return patient, np.bincount(patient, sample.outcome) > 0
+
+
+def _rows_of(patient: np.ndarray, split: Split) -> Split:
+    held_out = np.isin(patient, split[1])
+    return np.flatnonzero(~held_out), np.flatnonzero(held_out)
 
 
 def _site_splits(cohort: Cohort, study: Study) -> list[Split]:

@@ -46,11 +46,13 @@ def test_no_patient_straddles_an_outer_or_inner_split(seed, scheme):
             assert not set(training.patient[train]) & set(training.patient[test])
 
 
-def test_grouped_folds_are_stratified():
-    patient = np.repeat(np.arange(100), 3)
-    outcome = (patient < 20).astype(int)
+@pytest.mark.parametrize("patients", [100, 20_000])
+def test_grouped_folds_are_stratified(patients):
+    patient = np.tile(np.arange(patients), 3)
+    outcome = (patient < patients // 5).astype(int)
     for fold in outer_folds(Cohort(sample(outcome, patient)), study()):
-        assert outcome[fold.test].sum() == 12
+        assert outcome[fold.test].sum() == 3 * patients // 25
+        assert len(fold.test) == 3 * len(set(patient[fold.test])) == 3 * patients // 5
 
 
 @pytest.mark.parametrize(
