@@ -56,6 +56,10 @@ class Home:
     def report(self, study: str) -> Path:
         return self.root / "reports" / study / "index.html"
 
+    def unpublished_marker(self, study: str) -> Path:
+        """Exists while the study has folds that were fitted without publishing."""
+        return self.state / f"{study}.unpublished"
+
     def create(self) -> None:
         """Patient data lands here, so a new home is private to its owner."""
         self.root.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -11,7 +11,6 @@ from dagster._core.definitions.unresolved_asset_job_definition import Unresolved
 from heart_assets.errors import HeartError
 from heart_assets.home import Home
 from heart_assets.orchestration.instance import UNFINISHED, fail_orphans
-from heart_assets.orchestration.model_assets import UNPUBLISHED
 from heart_assets.orchestration.partitions import fold_names, whole_range
 from heart_assets.orchestration.resources import STUDY_TAG
 from heart_assets.orchestration.study_assets import StudyAssets
@@ -47,7 +46,7 @@ class Reruns:
         )
         def changes(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
             record = published_studies(self.home).get(self.study.name)
-            marker = self.home.state / f"{self.study.name}{UNPUBLISHED}"
+            marker = self.home.unpublished_marker(self.study.name)
             if not record and not marker.exists():
                 return dg.SkipReason("The study has never been run.")
             if self._is_busy(context.instance):

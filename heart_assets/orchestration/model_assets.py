@@ -10,8 +10,6 @@ from heart_assets.orchestration.study_keys import StudyKeys
 from heart_assets.science.fitting.plan import ModelPlan
 from heart_assets.workflow.publication import reserve_folds
 
-UNPUBLISHED = ".unpublished"
-
 
 def model_asset(
     keys: StudyKeys, plan: ModelPlan, partitions: dg.StaticPartitionsDefinition
@@ -41,7 +39,7 @@ def model_asset(
                 context.add_asset_metadata(_fold_metadata(fitted), partition_key=fold)
             if not publishes:
                 # The study's sensor sees this, and brings the results up to date.
-                (work.session.home.state / f"{study}{UNPUBLISHED}").touch()
+                work.session.home.unpublished_marker(study).touch()
 
     return model
 

@@ -42,6 +42,7 @@ def publish(run: StudyRun) -> Record:
             _publish_documented_marts(run, draft)
         draft.studies[study.name] = record
     _move_report(run, record)
+    home.unpublished_marker(study.name).unlink(missing_ok=True)
     return record
 
 
