@@ -1,6 +1,7 @@
 """What holds for every learner."""
 
 import json
+import os
 import pickle
 import subprocess
 import sys
@@ -93,11 +94,13 @@ from heart_assets.science.fitting.saving import load_model
 saved, frame = pickle.load(sys.stdin.buffer)
 print(json.dumps({name: load_model(saved[name]).predict(frame).tolist() for name in saved}))
 """
+    # The rest is inherited, since it may choose the BLAS kernels and so the last digit.
+    environment = {name: value for name, value in os.environ.items() if "KERAS" not in name}
     done = subprocess.run(
         [sys.executable, "-c", script],
         input=pickle.dumps((saved, TEST.predictors)),
         capture_output=True,
-        env={"HOME": str(tmp_path), "KERAS_BACKEND": "tensorflow"},
+        env=environment | {"HOME": str(tmp_path), "KERAS_BACKEND": "tensorflow"},
         check=True,
     )
     assert done.stderr == b""

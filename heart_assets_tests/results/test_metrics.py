@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from scipy.special import expit, logit
 from sklearn import metrics as reference
@@ -159,6 +159,7 @@ def test_no_events():
 @pytest.mark.filterwarnings("error")
 @settings(derandomize=True, deadline=None, max_examples=150)
 @given(samples)
+@example([(1, 1e-311)])
 def test_every_value_is_undefined_or_in_range(sample):
     for name, value in measured(*zip(*sample, strict=True)).items():
         if name != "ici":  # lowess may leave the unit interval

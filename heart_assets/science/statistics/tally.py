@@ -10,11 +10,12 @@ from functools import cached_property
 import numpy as np
 
 MAX_EXACT_RISKS = 512
+NEGLIGIBLE = 1e-100
 
 
 def ratio(numerator: np.ndarray, denominator: np.ndarray) -> np.ndarray:
-    """NaN where the denominator is zero."""
-    return numerator / np.where(denominator == 0, np.nan, denominator)
+    """NaN where the denominator is zero, or so near it that the ratio would overflow."""
+    return numerator / np.where(abs(denominator) < NEGLIGIBLE, np.nan, denominator)
 
 
 @dataclass(frozen=True)
