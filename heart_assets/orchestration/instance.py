@@ -7,6 +7,7 @@ import dagster as dg
 import psutil
 from filelock import FileLock
 
+from heart_assets.errors import HeartError
 from heart_assets.home import Home
 from heart_assets.warehouse.files import write_atomically
 
@@ -39,7 +40,13 @@ def open_instance(home: Home) -> dg.DagsterInstance:
         if unset := [key for key in SETTINGS if not re.search(rf"(?m)^{key}\s*:", text)]:
             text += "".join(f"\n{key}:\n{SETTINGS[key]}\n" for key in unset)
             write_atomically(path, text.encode())
-        return dg.DagsterInstance.from_config(str(home.dagster))
+        try:
+            return dg.DagsterInstance.from_config(str(home.dagster))
+        except dg.DagsterInvalidConfigError as error:
+            faults = (fault.message.partition("Stack Trace")[0].strip() for fault in error.errors)
+            raise HeartError(f"{path}: {' '.join(faults)}") from error
+        except Exception as error:  # the file may name any storage, which has its own errors
+            raise HeartError(f"{path}: Dagster's instance could not be opened: {error}") from error
 
 
 def process_tag(pid: int | None = None) -> str:

@@ -81,3 +81,19 @@ def test_the_schedules_time_is_a_setting(monkeypatch):
     monkeypatch.setenv("HEART_DAILY_AT", "25:00")
     with pytest.raises(HeartError, match="HEART_DAILY_AT"):
         daily_cron()
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ("storage:\n  sqlite:\n    base_dir:\n      env: NOWHERE_SET\n", "NOWHERE_SET"),
+        ("run_storage:\n  module: not_installed\n  class: Storage\n", "not_installed"),
+    ],
+)
+def test_wrong_instance_settings_get_a_message(heart_home, settings, cause):
+    home = Home(heart_home)
+    home.dagster.mkdir(parents=True)
+    (home.dagster / "dagster.yaml").write_text(settings)
+    with pytest.raises(HeartError, match=rf"(?s)dagster\.yaml: .*{cause}") as caught:
+        open_instance(home)
+    assert 'File "' not in str(caught.value)
