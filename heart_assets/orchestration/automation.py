@@ -12,7 +12,7 @@ from heart_assets.errors import HeartError
 from heart_assets.home import Home
 from heart_assets.orchestration.instance import UNFINISHED, fail_orphans
 from heart_assets.orchestration.partitions import fold_names, whole_range
-from heart_assets.orchestration.resources import STUDY_TAG
+from heart_assets.orchestration.resources import QUIET, STUDY_TAG
 from heart_assets.orchestration.study_assets import StudyAssets
 from heart_assets.warehouse.generations import Record, published_studies
 from heart_assets.workflow.freshness import USER_KINDS, differences, inputs_on_disk, stale_reasons
@@ -53,7 +53,7 @@ class Reruns:
                 return dg.SkipReason("A run of the study is under way.")
             answer = self._on_change(context, record) if record else None
             if answer is None and marker.exists():
-                answer = dg.RunRequest(job_name=results_job.name)
+                answer = dg.RunRequest(job_name=results_job.name, run_config=QUIET)
             if isinstance(answer, dg.RunRequest):
                 marker.unlink(missing_ok=True)
             return answer or dg.SkipReason("Nothing has changed.")
@@ -116,6 +116,7 @@ class Reruns:
             selection = [*self.upstream, *(key for key in self.built.assets if key not in skipped)]
         return dg.RunRequest(
             job_name=self.built.keys.job,
+            run_config=QUIET,
             asset_selection=selection,
             tags=whole_range(fold_names(self.study)) | {"heart/reason": "; ".join(reasons)[:200]},
         )

@@ -10,14 +10,11 @@ from heart_assets.orchestration.automation import Reruns
 from heart_assets.orchestration.bundled_assets import bundled_assets
 from heart_assets.orchestration.metadata import plain
 from heart_assets.orchestration.partitions import fold_names
-from heart_assets.orchestration.resources import KEY, STUDY_TAG, Options, work_resource
+from heart_assets.orchestration.resources import KEY, QUIET, STUDY_TAG, Options, work_resource
 from heart_assets.orchestration.study_assets import StudyAssets
 from heart_assets.study import Study, load_study
 from heart_assets.warehouse.sql_files import load_project
 from heart_assets.workflow.catalog import require_own_name, study_files
-
-# Every event is on the run's page; the terminal is for progress and results.
-QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
 
 def all_definitions(home: Home) -> dg.Definitions:

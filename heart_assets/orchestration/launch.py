@@ -7,10 +7,10 @@ import dagster as dg
 from heart_assets.errors import HeartError, StudyError
 from heart_assets.home import Home
 from heart_assets.orchestration.event_log import keep_connections_open
-from heart_assets.orchestration.graph import QUIET, one_study_definitions
+from heart_assets.orchestration.graph import one_study_definitions
 from heart_assets.orchestration.instance import PROCESS_TAG, open_instance, process_tag
 from heart_assets.orchestration.partitions import whole_range
-from heart_assets.orchestration.resources import Options
+from heart_assets.orchestration.resources import QUIET, Options
 from heart_assets.orchestration.study_keys import StudyKeys
 from heart_assets.science.fitting.plan import plan_models
 from heart_assets.study import Study

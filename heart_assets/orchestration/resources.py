@@ -23,6 +23,8 @@ from heart_assets.workflow.study_run import StudyRun
 
 KEY = "heart"
 STUDY_TAG = "heart/study"
+# Every event is on the run's page; the terminal is for progress and results.
+QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
 
 @dataclass(frozen=True)
