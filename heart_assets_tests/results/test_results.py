@@ -184,6 +184,13 @@ def test_a_wide_gap_that_two_sites_cannot_prove_is_not_hidden():
     assert found.headline.startswith("The data do not settle the choice")
 
 
+def test_a_model_that_trails_far_without_proof_is_named():
+    cohort, log_odds = make_cohort(sites=2)
+    risks = noisy_risks(log_odds, {"simple": 0, "erratic": 1.5})
+    found = verdict(trial(risks, "leave_one_site_out", cohort=cohort))
+    assert "no proof of a tie: erratic scores 0.0" in found.verdict
+
+
 def test_noise_is_not_recommended_and_its_winner_is_corrected():
     tables = trial(noisy_risks(np.zeros(300), dict.fromkeys("abcdefghijkl", 1)))
     assert not verdict(tables).beats_chance

@@ -163,7 +163,7 @@ class _Writer:
                 f"{len(self.fitted)}."
             )
         if self.beats_chance:
-            sentences += [self._rivals(), self._simplest()]
+            sentences += [self._rivals(), self._straggler(), self._simplest()]
         return " ".join(sentences)
 
     def _rivals(self) -> str:
@@ -184,6 +184,16 @@ class _Writer:
                 subject = f"Of the other {others} models, {len(labels)}"
             sentences.append(f"{subject} {claim.format('is' if len(labels) == 1 else 'are')}.")
         return " ".join(sentences)
+
+    def _straggler(self) -> str:
+        """An erratic model can trail by far, and still not be shown to differ."""
+        last = self.tied[-1]
+        if last is self.choice or not -last.difference > self.study.evaluation.margin:
+            return ""
+        return (
+            f"That is no proof of a tie: {in_sentence(last.label)} scores "
+            f"{decimal(-last.difference)} lower."
+        )
 
     def _simplest(self) -> str:
         choice = self.choice
