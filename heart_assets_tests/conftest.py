@@ -17,3 +17,8 @@ def reference_data():
 def heart_home(tmp_path, monkeypatch):
     monkeypatch.setenv("HEART_HOME", str(tmp_path / "home"))
     return tmp_path / "home"
+
+
+def pytest_collection_modifyitems(items):
+    """The longest tests go first, so that no process is left alone with one at the end."""
+    items.sort(key=lambda item: item.path.name != "test_ui.py")
