@@ -191,7 +191,7 @@ class _Writer:
         if last is self.choice or not -last.difference > self.study.evaluation.margin:
             return ""
         return (
-            f"That is no proof of a tie: {in_sentence(last.label)} scores "
+            f"Not being told apart is no proof of a tie: {in_sentence(last.label)} scores "
             f"{decimal(-last.difference)} lower."
         )
 
