@@ -3,15 +3,12 @@
 python -m benchmarks.pages STUDY
 """
 
-import shutil
 import sys
 import time
 from statistics import median
 
-from playwright.sync_api import sync_playwright
-
 from heart_assets.home import Home
-from heart_assets_tests.platform.test_ui import web_ui
+from heart_assets_tests.browser import open_browser, web_ui
 
 TURNS = 3
 
@@ -42,12 +39,8 @@ def load(browser, address, text):
 
 def main(study):
     start = time.perf_counter()
-    with web_ui(Home.from_environment().root) as (url, _), sync_playwright() as playwright:
+    with web_ui(Home.from_environment().root) as (url, _), open_browser() as browser:
         print(f"| Starting `heart ui` | {time.perf_counter() - start:.1f} |")
-        browser = playwright.chromium.launch(
-            executable_path=shutil.which("chromium"),
-            args=["--disable-background-networking", "--disable-component-update"],
-        )
         for name, (path, text) in pages(study).items():
             seconds = median(load(browser, url + path, text) for _ in range(TURNS))
             print(f"| {name} | {seconds:.1f} |", flush=True)

@@ -1,57 +1,23 @@
 """`heart ui` with its real daemon, and a real browser."""
 
-import json
-import os
 import shutil
-import signal
 import time
-import urllib.request
-from contextlib import contextmanager, suppress
 
 import dagster as dg
 import pytest
 
 from heart_assets.home import Home
-from heart_assets.orchestration.instance import open_instance
+from heart_assets_tests.browser import CHROMIUM, graphql, open_browser, web_ui
 from heart_assets_tests.platform.support import (
     PREDICTIONS,
     cohort_frame,
     edit,
-    free_port,
     heart,
     query,
-    session_processes,
-    start_heart,
     stored_files,
     wait_for,
     write_study,
 )
-
-
-def graphql(url, text):
-    request = urllib.request.Request(
-        f"{url}/graphql", json.dumps({"query": text}).encode(), {"Content-Type": "application/json"}
-    )
-    with suppress(OSError), urllib.request.urlopen(request) as response:
-        return response.read().decode()
-    return ""
-
-
-@contextmanager
-def web_ui(home):
-    port = free_port()
-    server, url = start_heart(home, "ui", "--port", port, log=True), f"http://127.0.0.1:{port}"
-    try:
-        wait_for(lambda: "predictions" in graphql(url, "{ assetNodes { assetKey { path } } }"), 300)
-        with open_instance(Home(home)) as instance:
-            yield url, instance
-        server.terminate()
-        wait_for(lambda: server.poll() is not None and not session_processes(server))
-    finally:
-        for process in session_processes(server):
-            with suppress(OSError):
-                os.kill(process.pid, signal.SIGKILL)
-        server.wait()
 
 
 def wait_for_runs(instance, count):
@@ -95,16 +61,10 @@ def test_a_changed_file_gives_exactly_one_run_and_new_results(home, expected_pre
         assert len(instance.get_runs()) == 4
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
+@pytest.mark.skipif(not CHROMIUM, reason="needs Chromium")
 def test_a_browser_materialises_a_study_and_then_one_partition(heart_home, expected_predictions):
-    from playwright.sync_api import sync_playwright
-
     write_study(heart_home)
-    with web_ui(heart_home) as (url, instance), sync_playwright() as playwright:
-        browser = playwright.chromium.launch(
-            executable_path=shutil.which("chromium"),
-            args=["--disable-background-networking", "--disable-component-update"],
-        )
+    with web_ui(heart_home) as (url, instance), open_browser() as browser:
         page, elsewhere = browser.new_page(), []
         page.set_default_timeout(120_000)
         page.route(

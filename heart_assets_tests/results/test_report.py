@@ -1,6 +1,5 @@
 import csv
 import re
-import shutil
 import subprocess
 import sys
 from xml.etree import ElementTree
@@ -12,6 +11,7 @@ import pytest
 from heart_assets.reporting.figures.registry import FIGURES
 from heart_assets.science.evaluation.wording import as_published_notice
 from heart_assets.science.resampling import Fold
+from heart_assets_tests.browser import CHROMIUM, open_browser
 from heart_assets_tests.results.studies import (
     full_tables,
     make_cohort,
@@ -89,16 +89,10 @@ def test_the_page_shows_what_moved_and_the_papers_figures(hostile):
         assert words in text
 
 
+@pytest.mark.skipif(not CHROMIUM, reason="needs Chromium")
 def test_the_page_opens_offline_in_a_browser(hostile):
-    from playwright.sync_api import sync_playwright
-
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("Chromium is not installed")
     path, events, requests = hostile[0], [], []
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(
-            executable_path=chromium, args=["--disable-background-networking"]
-        )
+    with open_browser() as browser:
         page = browser.new_page(offline=True)
         for event in ("console", "pageerror", "dialog"):
             page.on(event, lambda happened: events.append(happened))
