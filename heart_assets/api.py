@@ -15,7 +15,7 @@ from heart_assets.orchestration import launch
 from heart_assets.orchestration.resources import Options
 from heart_assets.study import Value, parse_study
 from heart_assets.warehouse.database import identifier
-from heart_assets.warehouse.files import write_atomically
+from heart_assets.warehouse.disk import write_atomically
 from heart_assets.warehouse.generations import published_studies
 from heart_assets.warehouse.querying import read_warehouse
 from heart_assets.workflow.catalog import require_own_name

@@ -4,12 +4,12 @@ import argparse
 import json
 from typing import Any
 
+from heart_assets.audit.findings import counted
+from heart_assets.audit.preparation import bundled_references
+from heart_assets.audit.without_study import FilesAudit, audit_files
 from heart_assets.cli.findings import print_findings, write_any_text
-from heart_assets.science.audit.files import FilesAudit, audit_files
-from heart_assets.science.audit.findings import counted
-from heart_assets.science.source import distinct_names
-from heart_assets.warehouse.reading import read_table
-from heart_assets.workflow.preparation import bundled_references
+from heart_assets.reading import read_table
+from heart_assets.reading.source import distinct_names
 
 JSON_VERSION = 1
 

@@ -8,19 +8,19 @@ import unicodedata
 from pathlib import Path
 from typing import Any
 
+from heart_assets.audit.preparation import Prepared, prepare
 from heart_assets.cli.findings import print_findings, write_any_text
 from heart_assets.errors import InputError, StudyError
 from heart_assets.home import BUNDLED_STUDIES, Home
-from heart_assets.science.cells import is_among, label, unify_levels
-from heart_assets.science.cleaning import StrayError, absent_column, clean, without_gaps
-from heart_assets.science.outcome import UnclearOutcome, label_outcome
+from heart_assets.reading import merge_tables, read_table
+from heart_assets.reading.cells import is_among, label, unify_levels
+from heart_assets.reading.cleaning import StrayError, absent_column, clean, without_gaps
+from heart_assets.reading.labelling import UnclearOutcome, label_outcome
+from heart_assets.reading.settings import setting
+from heart_assets.reading.source import SourceTable
 from heart_assets.science.resampling import outer_folds
-from heart_assets.science.settings import setting
-from heart_assets.science.source import SourceTable
 from heart_assets.study import NAME_PATTERN, Study, parse_study
-from heart_assets.warehouse.reading import merge_tables, read_table
 from heart_assets.workflow.catalog import study_files
-from heart_assets.workflow.preparation import Prepared, prepare
 
 # Key -> its comment, and what the commented-out line shows when it is not set.
 _DATA_KEYS: dict[str, tuple[str, Any]] = {

@@ -15,12 +15,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from heart_assets.home import Home
-from heart_assets.science.cells import arrow_text, as_text, key, text_bytes
+from heart_assets.reading import Batch, read_batches
+from heart_assets.reading.cells import arrow_text, as_text, key, text_bytes
+from heart_assets.reading.new_patients import Seen, find_columns, score_frame, unfamiliar
 from heart_assets.science.fitting.model import FittedModel
-from heart_assets.science.scoring import Seen, find_columns, score_frame, unfamiliar
 from heart_assets.spreadsheet import FORMULA
 from heart_assets.warehouse.generations import published_studies
-from heart_assets.warehouse.reading import Batch, read_batches
 from heart_assets.workflow.final_models import load_final_model
 
 AS_PUBLISHED = "replication as published: trained with known leaks or wrong labels"

@@ -9,7 +9,7 @@ from filelock import FileLock
 
 from heart_assets.errors import HeartError
 from heart_assets.home import Home
-from heart_assets.warehouse.files import write_atomically
+from heart_assets.warehouse.disk import write_atomically
 
 PROCESS_TAG = "heart/process"
 UNFINISHED = [

@@ -20,7 +20,7 @@ from heart_assets.errors import HeartError
 from heart_assets.home import RAW_DATA, SQL, Home
 from heart_assets.orchestration.automation import daily_cron
 from heart_assets.orchestration.instance import fail_orphans, open_instance
-from heart_assets.warehouse.files import stamp
+from heart_assets.warehouse.disk import stamp
 from heart_assets.warehouse.generations import published_studies
 from heart_assets.workflow.catalog import study_files
 

@@ -9,6 +9,7 @@ from typing import Any
 import dagster as dg
 
 from heart_assets import tables
+from heart_assets.audit.checks import CHECKS
 from heart_assets.orchestration.metadata import (
     declared_schema,
     figure_metadata,
@@ -20,7 +21,6 @@ from heart_assets.orchestration.resources import Work
 from heart_assets.orchestration.study_keys import StudyKeys
 from heart_assets.reporting.figures.registry import FIGURES, FigureSpec
 from heart_assets.reporting.report import REPORT_NEEDS
-from heart_assets.science.audit.checks import CHECKS
 from heart_assets.science.evaluation.registry import RESULTS
 from heart_assets.science.fitting.plan import plan_models
 from heart_assets.study import Study

@@ -1,1 +1,1 @@
-"""Reading files, running SQL, the fold store and publishing."""
+"""DuckDB and the stores: running SQL, keeping fits and values, and publishing."""

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from heart_assets.errors import HeartError
-from heart_assets.warehouse.files import write_atomically
+from heart_assets.warehouse.disk import write_atomically
 
 FORMAT = {b"heart_assets_fold_store": b"1"}
 

@@ -12,7 +12,7 @@ from typing import Any
 
 from heart_assets.errors import HeartError
 from heart_assets.home import Home
-from heart_assets.warehouse.files import stamp
+from heart_assets.warehouse.disk import stamp
 
 FORMAT_VERSION = 1
 COPY_ATTEMPTS = 20

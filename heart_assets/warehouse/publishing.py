@@ -12,8 +12,8 @@ import duckdb
 from heart_assets.errors import HeartError
 from heart_assets.home import Home
 from heart_assets.warehouse.database import literal
+from heart_assets.warehouse.disk import PARTIAL, write_atomically
 from heart_assets.warehouse.draft import DRAFT, Draft
-from heart_assets.warehouse.files import PARTIAL, write_atomically
 from heart_assets.warehouse.generations import (
     FORMAT_VERSION,
     Generation,

@@ -14,7 +14,7 @@ from heart_assets.science.fitting.cost import refit_seconds, search_seconds
 from heart_assets.science.fitting.plan import ModelPlan
 from heart_assets.science.fitting.search import SearchPart, best_candidate, combine, search_parts
 from heart_assets.science.resampling import Fold
-from heart_assets.warehouse.files import digest
+from heart_assets.warehouse.disk import digest
 from heart_assets.warehouse.fold_store import Arrays, FoldStore
 from heart_assets.workflow import tasks
 from heart_assets.workflow.progress import Progress

@@ -12,12 +12,21 @@ from pathlib import Path
 from typing import Any
 
 from heart_assets.home import PACKAGE, RAW_DATA, SQL, Home
-from heart_assets.warehouse.files import checksum, digest, stamp
+from heart_assets.warehouse.disk import checksum, digest, stamp
 from heart_assets.warehouse.generations import Record, current_generation
 
 MISSING = "missing"
 ANALYSIS_LIBRARIES = ("duckdb", "matplotlib", "numpy", "pandas", "scipy", "statsmodels")
-RESULT_CODE = ("reporting", "science", "warehouse", "workflow", "study.py", "tables.py")
+RESULT_CODE = (
+    "audit",
+    "reading",
+    "reporting",
+    "science",
+    "warehouse",
+    "workflow",
+    "study.py",
+    "tables.py",
+)
 USER_KINDS = ("data file", "SQL file", "setting")
 
 Fingerprint = dict[str, dict[str, str]]  # kind -> name -> checksum, version or value

@@ -8,8 +8,8 @@ from pathlib import Path
 from heart_assets.science.evaluation.performance import headline_metrics
 from heart_assets.tables import RUN_HISTORY, STUDIES
 from heart_assets.warehouse.database import identifier
+from heart_assets.warehouse.disk import checksum, stamp, write_atomically
 from heart_assets.warehouse.draft import Draft
-from heart_assets.warehouse.files import checksum, stamp, write_atomically
 from heart_assets.warehouse.generations import Record
 from heart_assets.warehouse.publishing import draft_warehouse
 from heart_assets.workflow import leak_steps

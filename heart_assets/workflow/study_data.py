@@ -3,15 +3,15 @@
 from collections.abc import Callable
 from functools import cached_property
 
+from heart_assets.audit.preparation import Prepared, prepare
 from heart_assets.errors import InputError
-from heart_assets.science.cleaning import clean
+from heart_assets.reading import merge_tables, read_table
+from heart_assets.reading.cleaning import clean
+from heart_assets.reading.source import CleanTable, SourceTable
 from heart_assets.science.cohort import Cohort
 from heart_assets.science.resampling import Fold, outer_folds
-from heart_assets.science.source import CleanTable, SourceTable
 from heart_assets.study import Study
 from heart_assets.warehouse.bundled import BundledData
-from heart_assets.warehouse.reading import merge_tables, read_table
-from heart_assets.workflow.preparation import Prepared, prepare
 
 
 class StudyData:

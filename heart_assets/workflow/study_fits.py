@@ -19,7 +19,7 @@ from heart_assets.science.fitting.plan import (
     supports_weights,
 )
 from heart_assets.science.resampling import Fold
-from heart_assets.warehouse.files import write_atomically
+from heart_assets.warehouse.disk import write_atomically
 from heart_assets.warehouse.fold_store import Arrays
 from heart_assets.workflow import tasks
 from heart_assets.workflow.fitting import ModelTasks, Task, sample_digest

@@ -15,7 +15,7 @@ from heart_assets.science.fitting.model import fit_model
 from heart_assets.science.fitting.plan import ModelPlan, dependencies
 from heart_assets.science.fitting.saving import dump_model, load_model
 from heart_assets.science.fitting.search import SearchPart, score_part
-from heart_assets.warehouse.files import checksum, digest
+from heart_assets.warehouse.disk import checksum, digest
 from heart_assets.warehouse.fold_store import Arrays
 from heart_assets.workflow.freshness import library_version
 

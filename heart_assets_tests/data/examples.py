@@ -5,10 +5,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from heart_assets.science.cleaning import clean
-from heart_assets.science.source import SourceTable, merge_tables
+from heart_assets.audit.preparation import prepare
+from heart_assets.reading.cleaning import clean
+from heart_assets.reading.source import SourceTable, merge_tables
 from heart_assets.study import parse_study
-from heart_assets.workflow.preparation import prepare
 
 
 def patients(rows=200, seed=0):

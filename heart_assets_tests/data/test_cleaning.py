@@ -7,9 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from heart_assets.errors import InputError, StudyError
-from heart_assets.science import cleaning
-from heart_assets.science.settings import setting
-from heart_assets.warehouse.reading import read_table
+from heart_assets.reading import cleaning, read_table
+from heart_assets.reading.settings import setting
 from heart_assets_tests.data.examples import cleaned, patients, study_of
 
 ROWS = 200

@@ -12,10 +12,10 @@ import pytest
 from heart_assets.cli import predict
 from heart_assets.cli.main import main
 from heart_assets.home import RAW_DATA
+from heart_assets.reading import text
 from heart_assets.science.fitting.model import fit_model
 from heart_assets.science.fitting.plan import plan_models
 from heart_assets.study import load_study
-from heart_assets.warehouse.reading import text
 from heart_assets_tests.data.examples import patients, prepared, study_of
 
 

@@ -6,9 +6,9 @@ import pytest
 from scipy.stats import mannwhitneyu
 from sklearn.metrics import roc_auc_score
 
+from heart_assets.audit.checks import CHECKS
+from heart_assets.audit.leaks import roc_auc
 from heart_assets.errors import InputError
-from heart_assets.science.audit.checks import CHECKS
-from heart_assets.science.audit.leaks import roc_auc
 from heart_assets.tables import COHORT_COLUMNS, COHORT_FLOW, FINDINGS
 from heart_assets_tests.data.examples import found, patients, prepared, stops, yes_no_patients
 

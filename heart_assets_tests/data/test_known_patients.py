@@ -2,12 +2,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from heart_assets.audit.preparation import prepare
 from heart_assets.home import BUNDLED_STUDIES, RAW_DATA
-from heart_assets.science.cleaning import clean
+from heart_assets.reading import read_table
+from heart_assets.reading.cleaning import clean
 from heart_assets.study import load_study
 from heart_assets.warehouse.bundled import bundled_tables
-from heart_assets.warehouse.reading import read_table
-from heart_assets.workflow.preparation import prepare
 from heart_assets_tests.data.examples import found, prepared, stops, table
 
 

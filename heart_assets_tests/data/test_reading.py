@@ -10,9 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from heart_assets.errors import InputError
-from heart_assets.science import source
-from heart_assets.science.cells import typed
-from heart_assets.warehouse.reading import formats, merge_tables, read_batches, read_table, text
+from heart_assets.reading import formats, merge_tables, read_batches, read_table, source, text
+from heart_assets.reading.cells import typed
 from heart_assets_tests.data.examples import patients, table
 
 FRAME = patients(30).assign(town=["Zürich", "São Paulo", "Århus"] * 10)

@@ -7,24 +7,24 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from heart_assets.errors import InputError
-from heart_assets.science.audit.findings import (
+from heart_assets.audit.findings import (
     LEFT_ALONE,
     Finding,
     counted,
     example_groups,
     example_rows,
 )
-from heart_assets.science.audit.known import find_label
-from heart_assets.science.audit.lookalikes import group_rows, join_groups
-from heart_assets.science.audit.patients import has_both_outcomes, shared_patients
-from heart_assets.science.audit.recognition import References
-from heart_assets.science.audit.table import TableAudit, audit_table, by_severity, recognise_table
-from heart_assets.science.cells import unify_levels
-from heart_assets.science.cleaning import absent_column, assign_roles
-from heart_assets.science.columns import describe, words_of
-from heart_assets.science.outcome import UnclearOutcome, encode_outcome, label_outcome
-from heart_assets.science.source import (
+from heart_assets.audit.known import find_label
+from heart_assets.audit.lookalikes import group_rows, join_groups
+from heart_assets.audit.patients import has_both_outcomes, shared_patients
+from heart_assets.audit.recognition import References
+from heart_assets.audit.table import TableAudit, audit_table, by_severity, recognise_table
+from heart_assets.errors import InputError
+from heart_assets.reading.cells import unify_levels
+from heart_assets.reading.cleaning import absent_column, assign_roles
+from heart_assets.reading.columns import describe, words_of
+from heart_assets.reading.labelling import UnclearOutcome, encode_outcome, label_outcome
+from heart_assets.reading.source import (
     PREDICTOR_ROLES,
     ColumnRole,
     Labelling,

@@ -16,8 +16,8 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from heart_assets.errors import InputError
-from heart_assets.science.cells import arrow_text, is_number
-from heart_assets.warehouse.reading.layout import (
+from heart_assets.reading.cells import arrow_text, is_number
+from heart_assets.reading.layout import (
     HEAD_ROWS,
     Layout,
     Record,

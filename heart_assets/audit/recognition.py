@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from heart_assets.science.audit.alignment import align, spread_sample
+from heart_assets.audit.alignment import align, spread_sample
 
 ANCHORS = ["age", "chol", "thalach", "trestbps", "oldpeak"]
 MEANINGS = {

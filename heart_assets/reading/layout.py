@@ -4,8 +4,8 @@ from collections import Counter
 from dataclasses import dataclass
 
 from heart_assets.errors import InputError
-from heart_assets.science.cells import is_gap, is_number, key
-from heart_assets.science.source import column_names
+from heart_assets.reading.cells import is_gap, is_number, key
+from heart_assets.reading.source import column_names
 
 Record = tuple[int, list[str]]  # a line number and its cells
 HEAD_ROWS = 200

@@ -6,12 +6,12 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from heart_assets.science.audit.alignment import MIN_ANCHORS, align, measurements
-from heart_assets.science.audit.findings import Finding, counted, example_groups
-from heart_assets.science.audit.lookalikes import find_lookalikes, group_rows, join_groups
-from heart_assets.science.cells import holds_numbers, key, unify_levels
-from heart_assets.science.columns import names_patient
-from heart_assets.science.source import (
+from heart_assets.audit.alignment import MIN_ANCHORS, align, measurements
+from heart_assets.audit.findings import Finding, counted, example_groups
+from heart_assets.audit.lookalikes import find_lookalikes, group_rows, join_groups
+from heart_assets.reading.cells import holds_numbers, key, unify_levels
+from heart_assets.reading.columns import names_patient
+from heart_assets.reading.source import (
     PREDICTOR_ROLES,
     ColumnRole,
     SourceTable,

@@ -5,26 +5,25 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from heart_assets.errors import InputError
-from heart_assets.science.audit.cohorts import patient_codes
-from heart_assets.science.audit.files import missing_outcome
-from heart_assets.science.audit.findings import Finding, counted, example_rows
-from heart_assets.science.audit.known import label_findings
-from heart_assets.science.audit.patients import (
+from heart_assets.audit.cohorts import patient_codes
+from heart_assets.audit.findings import Finding, counted, example_rows
+from heart_assets.audit.known import label_findings
+from heart_assets.audit.patients import (
     counts_from_one,
     identify,
     identity_findings,
     shared_patients,
 )
-from heart_assets.science.audit.recognition import Recognition, References
-from heart_assets.science.audit.table import TableAudit, find_gaps, recognise_table
-from heart_assets.science.audit.values import gap_finding
-from heart_assets.science.cells import as_text, is_among, is_gap, key, listing, unify_levels
-from heart_assets.science.cleaning import check_risks, without_gaps
-from heart_assets.science.cohort import Cohort, Sample
-from heart_assets.science.columns import names_patient
-from heart_assets.science.outcome import encode_outcome
-from heart_assets.science.scoring import (
+from heart_assets.audit.recognition import Recognition, References
+from heart_assets.audit.table import TableAudit, find_gaps, recognise_table
+from heart_assets.audit.values import gap_finding
+from heart_assets.audit.without_study import missing_outcome
+from heart_assets.errors import InputError
+from heart_assets.reading.cells import as_text, is_among, is_gap, key, listing, unify_levels
+from heart_assets.reading.cleaning import check_risks, without_gaps
+from heart_assets.reading.columns import names_patient
+from heart_assets.reading.labelling import encode_outcome
+from heart_assets.reading.new_patients import (
     Seen,
     find_columns,
     numbers_of,
@@ -32,7 +31,8 @@ from heart_assets.science.scoring import (
     seen_in,
     unfamiliar,
 )
-from heart_assets.science.source import CleanTable, SourceTable, with_role
+from heart_assets.reading.source import CleanTable, SourceTable, with_role
+from heart_assets.science.cohort import Cohort, Sample
 from heart_assets.study import Study
 
 

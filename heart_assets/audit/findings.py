@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from heart_assets.science.source import SourceTable
+from heart_assets.reading.source import SourceTable
 
 EXAMPLES = 5
 LEFT_ALONE = "Left as it is."

@@ -6,20 +6,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from heart_assets.science.audit import leaks, values
-from heart_assets.science.audit.findings import Finding, counted, example_rows
-from heart_assets.science.audit.known import (
+from heart_assets.audit import leaks, values
+from heart_assets.audit.findings import Finding, counted, example_rows
+from heart_assets.audit.known import (
     coding_findings,
     dataset_finding,
     known_gaps,
     label_findings,
 )
-from heart_assets.science.audit.patients import Identity, identify, identity_findings
-from heart_assets.science.audit.recognition import Recognition, References, recognise
-from heart_assets.science.cells import holds_numbers, listing
-from heart_assets.science.cleaning import without_gaps
-from heart_assets.science.outcome import encode_outcome
-from heart_assets.science.source import (
+from heart_assets.audit.patients import Identity, identify, identity_findings
+from heart_assets.audit.recognition import Recognition, References, recognise
+from heart_assets.reading.cells import holds_numbers, listing
+from heart_assets.reading.cleaning import without_gaps
+from heart_assets.reading.labelling import encode_outcome
+from heart_assets.reading.source import (
     PREDICTOR_ROLES,
     ColumnRole,
     Labelling,

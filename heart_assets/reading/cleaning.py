@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from heart_assets.errors import InputError, StudyError
-from heart_assets.science.cells import (
+from heart_assets.reading.cells import (
     as_text,
     holds_numbers,
     holds_text,
@@ -20,10 +20,10 @@ from heart_assets.science.cells import (
     split_numbers,
     unify_levels,
 )
-from heart_assets.science.columns import RoleGuesser, describe
-from heart_assets.science.outcome import UnclearOutcome, encode_outcome, label_outcome
-from heart_assets.science.settings import setting
-from heart_assets.science.source import (
+from heart_assets.reading.columns import RoleGuesser, describe
+from heart_assets.reading.labelling import UnclearOutcome, encode_outcome, label_outcome
+from heart_assets.reading.settings import setting
+from heart_assets.reading.source import (
     MAX_LEVELS,
     PREDICTOR_ROLES,
     CleanTable,

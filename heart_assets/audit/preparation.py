@@ -5,29 +5,29 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from heart_assets.science.audit.checks import CHECKS, KINDS, Check
-from heart_assets.science.audit.cohorts import build_cohort, flow_steps
-from heart_assets.science.audit.external import external_cohort
-from heart_assets.science.audit.files import missing_outcome
-from heart_assets.science.audit.findings import Finding
-from heart_assets.science.audit.recognition import References
-from heart_assets.science.audit.table import (
+from heart_assets.audit.checks import CHECKS, KINDS, Check
+from heart_assets.audit.cohorts import build_cohort, flow_steps
+from heart_assets.audit.external import external_cohort
+from heart_assets.audit.findings import Finding
+from heart_assets.audit.recognition import References
+from heart_assets.audit.table import (
     as_published,
     audit_table,
     by_severity,
     recognise_table,
 )
-from heart_assets.science.cleaning import named_column
-from heart_assets.science.cohort import Cohort
-from heart_assets.science.columns import describe
-from heart_assets.science.settings import setting
-from heart_assets.science.source import (
+from heart_assets.audit.without_study import missing_outcome
+from heart_assets.reading.cleaning import named_column
+from heart_assets.reading.columns import describe
+from heart_assets.reading.settings import setting
+from heart_assets.reading.source import (
     PREDICTOR_ROLES,
     CleanTable,
     SourceTable,
     distinct_names,
     with_role,
 )
+from heart_assets.science.cohort import Cohort
 from heart_assets.study import Study
 from heart_assets.tables import COHORT_COLUMNS, COHORT_FLOW, FINDINGS
 from heart_assets.warehouse.bundled import bundled_tables

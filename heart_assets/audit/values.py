@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from heart_assets.science.audit.findings import LEFT_ALONE, Finding, counted, example_rows
-from heart_assets.science.cells import holds_numbers, is_among, label, listing
-from heart_assets.science.columns import words_of
-from heart_assets.science.source import SourceTable
+from heart_assets.audit.findings import LEFT_ALONE, Finding, counted, example_rows
+from heart_assets.reading.cells import holds_numbers, is_among, label, listing
+from heart_assets.reading.columns import words_of
+from heart_assets.reading.source import SourceTable
 
 
 class Measure(NamedTuple):

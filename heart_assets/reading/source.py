@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from heart_assets.errors import InputError
-from heart_assets.science.cells import as_text, key, label, tidy, typed
+from heart_assets.reading.cells import as_text, key, label, tidy, typed
 
 MAX_ROWS = 5_000_000
 MAX_COLUMNS = 5_000

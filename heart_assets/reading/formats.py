@@ -12,10 +12,10 @@ import pandas as pd
 import pyarrow as pa
 
 from heart_assets.errors import InputError
-from heart_assets.science.cells import key, label, listing
-from heart_assets.science.source import check_size, column_names
-from heart_assets.warehouse.reading.layout import HEAD_ROWS, find_layout
-from heart_assets.warehouse.reading.text import without_filler
+from heart_assets.reading.cells import key, label, listing
+from heart_assets.reading.layout import HEAD_ROWS, find_layout
+from heart_assets.reading.source import check_size, column_names
+from heart_assets.reading.text import without_filler
 
 Blocks = Iterator[tuple[pd.DataFrame, np.ndarray]]
 BLOCK_CELLS = 1 << 21

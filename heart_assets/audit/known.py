@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from heart_assets.science.audit.findings import LEFT_ALONE, Finding, counted, example_rows
-from heart_assets.science.audit.recognition import (
+from heart_assets.audit.findings import LEFT_ALONE, Finding, counted, example_rows
+from heart_assets.audit.recognition import (
     MAX_CODES,
     MEANINGS,
     Recognition,
@@ -14,9 +14,9 @@ from heart_assets.science.audit.recognition import (
     explained_share,
     usual_codes,
 )
-from heart_assets.science.cells import is_among, listing
-from heart_assets.science.outcome import encode_outcome
-from heart_assets.science.source import Labelling, SourceTable
+from heart_assets.reading.cells import is_among, listing
+from heart_assets.reading.labelling import encode_outcome
+from heart_assets.reading.source import Labelling, SourceTable
 
 SOURCES = {
     "kaggle_303": "the Kaggle 303 file",

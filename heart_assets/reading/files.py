@@ -10,10 +10,10 @@ import pandas as pd
 import pyarrow as pa
 
 from heart_assets.errors import InputError
-from heart_assets.science.cells import arrow_text, decimal_mark, holds_text, typed
-from heart_assets.science.source import SourceTable, check_size, stack_frames
-from heart_assets.warehouse.reading import formats
-from heart_assets.warehouse.reading.text import read_text
+from heart_assets.reading import formats
+from heart_assets.reading.cells import arrow_text, decimal_mark, holds_text, typed
+from heart_assets.reading.source import SourceTable, check_size, stack_frames
+from heart_assets.reading.text import read_text
 
 _READERS = {
     rb"PAR1": formats.read_parquet,

@@ -6,7 +6,7 @@ Categories get recoded and columns renamed, but a patient's measurements stay as
 import numpy as np
 import pandas as pd
 
-from heart_assets.science.cells import holds_numbers
+from heart_assets.reading.cells import holds_numbers
 
 MIN_ANCHORS = 3
 MAX_ANCHORS = 8

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
-from heart_assets.science.audit.findings import Finding, counted, example_rows
-from heart_assets.science.audit.lookalikes import group_rows
-from heart_assets.science.source import SourceTable
+from heart_assets.audit.findings import Finding, counted, example_rows
+from heart_assets.audit.lookalikes import group_rows
+from heart_assets.reading.source import SourceTable
 
 # The best single markers in medicine, such as troponin, reach about 0.97.
 GIVES_AWAY = 0.985

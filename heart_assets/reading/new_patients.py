@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from heart_assets.errors import InputError
-from heart_assets.science.cells import as_text, holds_numbers, is_gap, key, listing
-from heart_assets.science.cleaning import Stray, without_gaps
+from heart_assets.reading.cells import as_text, holds_numbers, is_gap, key, listing
+from heart_assets.reading.cleaning import Stray, without_gaps
+from heart_assets.reading.columns import levels_of
+from heart_assets.reading.source import SourceTable
 from heart_assets.science.cohort import Sample
-from heart_assets.science.columns import levels_of
-from heart_assets.science.source import SourceTable
 
 
 @dataclass(frozen=True)

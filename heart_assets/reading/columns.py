@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from heart_assets.science.cells import holds_numbers, holds_text, label, listing, split_numbers
-from heart_assets.science.source import MAX_LEVELS, ColumnRole, SourceTable
+from heart_assets.reading.cells import holds_numbers, holds_text, label, listing, split_numbers
+from heart_assets.reading.source import MAX_LEVELS, ColumnRole, SourceTable
 
 MAX_CODES = 5  # whole numbers with no more values than this are categories
 

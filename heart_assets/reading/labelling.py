@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from heart_assets.errors import StudyError
-from heart_assets.science.cells import is_among, is_gap, key, listing
-from heart_assets.science.columns import levels_of
-from heart_assets.science.source import Labelling
+from heart_assets.reading.cells import is_among, is_gap, key, listing
+from heart_assets.reading.columns import levels_of
+from heart_assets.reading.source import Labelling
 
 _YES = {"1", "yes", "y", "true", "t", "ja", "oui", "si", "sí", "sim"}
 _NO = {"0", "no", "n", "false", "f", "nein", "nee", "non", "não"}
