@@ -24,6 +24,8 @@ _ANY_GAP = re.compile(f"{_GAP}|{_GAP_AMONG_NUMBERS}", re.IGNORECASE)
 _COMMON_GAPS = pa.array(["", "NA", "NaN", "nan", "?", ".", "NULL"], pa.large_string())
 _NO_TEXT = pa.scalar(None, pa.large_string())
 _INVISIBLE = "[\\s\\x00-\\x1f\\x7f-\\x9f\xa0\u2000-\u200b\u202f\u3000\ufeff]+"
+_SEXES = {"male": ("m", "man"), "female": ("f", "woman")}
+_ANSWERS = {"yes": ("y", "true", "t", "1"), "no": ("n", "false", "f", "0")}
 
 
 def label(value: Any) -> str:
@@ -39,6 +41,22 @@ def key(value: Any) -> str:
     if re.fullmatch(_PLAIN, text):
         return label(float(text))
     return text.removesuffix(".") or text
+
+
+def level_keys(levels: Iterable[Any]) -> dict[Any, str]:
+    """Each level's `key`, which plain synonyms share: M and male; Y, yes, TRUE and 1.
+
+    Give all the levels that are compared at once, since they decide what F and 1 mean.
+    """
+    keys = {level: key(level) for level in levels}
+    present = set(keys.values())
+    meaning = {word: name for name, words in _ANSWERS.items() for word in words}
+    if present & {"male", "female", "m", "man", "woman"}:
+        meaning |= {word: name for name, words in _SEXES.items() for word in words}
+    # Beside a 2, a 1 could as well be the code for no.
+    if any(re.fullmatch(_PLAIN, text) for text in present - {"0", "1"}):
+        del meaning["0"], meaning["1"]
+    return {level: meaning.get(text, text) for level, text in keys.items()}
 
 
 def tidy(text: str) -> str:
@@ -144,12 +162,13 @@ def retyped(column: pd.Series) -> pd.Series:
 
 
 def unify_levels(column: pd.Series) -> pd.Series:
-    """Spellings of one level become its commonest spelling."""
+    """Spellings and plain synonyms of one level become the commonest of them."""
     if not holds_text(column):
         return column
     commonest: dict[str, str] = {}
     counts = column.value_counts().sort_index().sort_values(ascending=False, kind="stable")
-    spelling = {level: commonest.setdefault(key(level), level) for level in counts.index}
+    keys = level_keys(counts.index)
+    spelling = {level: commonest.setdefault(keys[level], level) for level in counts.index}
     return column if len(commonest) == len(counts) else column.map(spelling).astype("str")
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from heart_assets.errors import StudyError
-from heart_assets.reading.cells import is_among, is_gap, key, listing
+from heart_assets.reading.cells import is_among, is_gap, key, level_keys, listing
 from heart_assets.reading.columns import levels_of
 from heart_assets.reading.source import Labelling
 
@@ -39,6 +39,11 @@ def label_outcome(column: pd.Series, positive: Sequence[Any] | None) -> Labellin
         raise UnclearOutcome(f"{column.name!r} holds dates, not an outcome with two classes.")
     values = levels_of(column)
     distinct = pd.Series(values, dtype=column.dtype)
+    # The column may have kept a synonym of the value that the study names.
+    meaning = level_keys([*values[:100], *(positive or [])])
+    synonyms = {meaning[value]: value for value in values[:100]}
+    if positive is not None:
+        positive = [synonyms.get(meaning[value], value) for value in positive]
     named = distinct[is_among(distinct, positive or [])].tolist()
     unrecorded = [value for value in _unrecorded(values) if value not in named]
     recorded = [value for value in values if value not in unrecorded]
@@ -70,11 +75,14 @@ def label_outcome(column: pd.Series, positive: Sequence[Any] | None) -> Labellin
 
 def encode_outcome(column: pd.Series, labelling: Labelling) -> np.ndarray:
     """1, 0, or NaN for a gap and for a value that the labelling does not know."""
-    return np.select(
-        [is_among(column, labelling.positive), is_among(column, labelling.negative)],
-        [1.0, 0.0],
-        np.nan,
-    )
+    values = levels_of(column)[:100]
+    meaning = level_keys([*values, *labelling.positive, *labelling.negative])
+
+    def holds(named: list[Any]) -> np.ndarray:
+        meant = {meaning[value] for value in named}
+        return is_among(column, [*named, *(value for value in values if meaning[value] in meant)])
+
+    return np.select([holds(labelling.positive), holds(labelling.negative)], [1.0, 0.0], np.nan)
 
 
 def _unrecorded(values: list[Any]) -> list[Any]:

@@ -73,6 +73,25 @@ def test_spellings_of_a_level_are_one_level():
 
 
 @pytest.mark.parametrize(
+    ("values", "levels"),
+    [
+        (("male", "male", "female", "female", "M", "f"), {"male", "female"}),
+        (("yes", "yes", "no", "no", "Y", "TRUE", "1", "N", "F", "0"), {"yes", "no"}),
+        (("yes", "no", "1", "2"), {"yes", "no", "1", "2"}),
+        (("M", "F", "no"), {"M", "F", "no"}),
+    ],
+)
+def test_plain_synonyms_are_one_level(values, levels):
+    assert set(cleaned(patients().assign(sex=cycle(*values))).source.frame["sex"]) == levels
+
+
+@pytest.mark.parametrize("named", ['"yes"', '"Y"', "1", "true"])
+def test_any_synonym_names_the_event(named):
+    frame = patients().assign(event=cycle("yes", "Y", "no", "0"))
+    assert cleaned(frame, f"positive = {named}").outcome.tolist() == [1, 1, 0, 0] * 50
+
+
+@pytest.mark.parametrize(
     "values", [(1, 0), ("Yes", "no"), ("TRUE", "false"), ("Presence", "Absence"), ("dead", "alive")]
 )
 def test_a_clear_positive_class(values):
@@ -95,7 +114,7 @@ def test_several_positive_values():
     [
         ((1, 2), "positive = 3", "but not 3"),
         ((1, 2), "positive = [1, 2]", "some must not"),
-        (("yes", "Y", "no"), 'positive = "yes"', "'Y' would not count"),
+        (("yes", "ja", "no"), 'positive = "yes"', "'ja' would not count"),
         ((1,), "", "with and without the event"),
     ],
 )
