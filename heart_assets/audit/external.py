@@ -19,7 +19,15 @@ from heart_assets.audit.table import TableAudit, find_gaps, recognise_table
 from heart_assets.audit.values import gap_finding
 from heart_assets.audit.without_study import missing_outcome
 from heart_assets.errors import InputError
-from heart_assets.reading.cells import as_text, is_among, is_gap, key, listing, unify_levels
+from heart_assets.reading.cells import (
+    as_text,
+    holds_numbers,
+    is_among,
+    is_gap,
+    key,
+    listing,
+    unify_levels,
+)
 from heart_assets.reading.cleaning import check_risks, without_gaps
 from heart_assets.reading.columns import names_patient
 from heart_assets.reading.labelling import encode_outcome
@@ -154,9 +162,11 @@ def _unfamiliar_values(source: SourceTable, seen: list[Seen], keep: set[str]) ->
     for name, marked in unfamiliar(source.frame, seen).items():
         column, rows = source.frame[name], np.flatnonzero(marked)
         (levels,) = (one.levels for one in seen if one.name == name)
+        # An unknown text may be a name or a note.
+        which = f": {listing(column.iloc[rows].unique(), 5)}" if holds_numbers(column) else ""
         fact = (
             f"{name!r} is outside the training {'levels' if levels else 'range'} in "
-            f"{counted(len(rows), 'row')}: {listing(column.iloc[rows].unique(), 5)}."
+            f"{counted(len(rows), 'row')}{which}."
         )
         where = (name, len(rows), example_rows(source, rows))
         if len(rows) == column.count() >= 10 and column.nunique() > 1 and key(name) not in keep:

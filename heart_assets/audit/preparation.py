@@ -15,19 +15,24 @@ from heart_assets.audit.table import (
     audit_table,
     by_severity,
     recognise_table,
+    shareable_detail,
 )
 from heart_assets.audit.without_study import missing_outcome
+from heart_assets.reading.cells import is_among
 from heart_assets.reading.cleaning import named_column
 from heart_assets.reading.columns import describe
 from heart_assets.reading.settings import setting
 from heart_assets.reading.source import (
+    MAX_LEVELS,
     PREDICTOR_ROLES,
     CleanTable,
+    ColumnRole,
     SourceTable,
     distinct_names,
     with_role,
 )
 from heart_assets.science.cohort import Cohort
+from heart_assets.science.evaluation.levels import as_levels
 from heart_assets.study import Study
 from heart_assets.tables import COHORT_COLUMNS, COHORT_FLOW, FINDINGS
 from heart_assets.warehouse.bundled import bundled_tables
@@ -69,12 +74,7 @@ def prepare(study: Study, cleaned: CleanTable, external: list[SourceTable]) -> P
             cohorts[name] = scorable
     findings = by_severity(as_published(findings) if published else findings)
     findings = [_with_advice(found, findings, study) for found in findings]
-    columns = [
-        (name, column.role, describe(cohort.sample.predictors[name], column.role))
-        if column.role in PREDICTOR_ROLES
-        else (name, column.role, column.detail)
-        for name, column in roles.items()
-    ]
+    columns = [(name, column.role, _detail(name, column, cohort)) for name, column in roles.items()]
     steps = flow_steps(cleaned, cohort)
     return Prepared(
         cohort,
@@ -84,6 +84,18 @@ def prepare(study: Study, cleaned: CleanTable, external: list[SourceTable]) -> P
         pd.DataFrame(columns, columns=list(COHORT_COLUMNS.columns)),
         {name: _check(name, findings) for name in CHECKS},
     )
+
+
+def _detail(name: str, column: ColumnRole, cohort: Cohort) -> str:
+    """What the report says that a column holds. It names no level that few patients have."""
+    if column.role not in (*PREDICTOR_ROLES, "site"):
+        return shareable_detail(column)
+    values = (cohort.labels if column.role == "site" else cohort.sample.predictors)[name]
+    if column.role != "numeric":
+        levels = as_levels(values, MAX_LEVELS, cohort.sample.patient)
+        if len(levels.categories) and not is_among(values, [levels.categories[-1]]).any():
+            values = pd.Series(levels).astype("str")
+    return describe(values, column.role)
 
 
 def _with_advice(finding: Finding, findings: list[Finding], study: Study) -> Finding:

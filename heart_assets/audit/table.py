@@ -103,6 +103,11 @@ def by_severity(findings: list[Finding]) -> list[Finding]:
     return sorted(findings, key=lambda found: ("error", "warning", "info").index(found.severity))
 
 
+def shareable_detail(column: ColumnRole) -> str:
+    """Why a column has its role. A constant column's one value may be a note on one patient."""
+    return "one value" if column.role == "constant" and column.detail != "empty" else column.detail
+
+
 def find_gaps(
     source: SourceTable, names: list[str], known: Recognition | None
 ) -> dict[str, list[Any]]:
@@ -151,7 +156,7 @@ def _unused_columns(
         finding = Finding(
             role,
             "warning",
-            f"{name!r} is {_NO_PREDICTORS[role]} ({roles[name].detail}).",
+            f"{name!r} is {_NO_PREDICTORS[role]} ({shareable_detail(roles[name])}).",
             "Not a predictor." + " `keep` makes it one." * (role != "constant"),
             name,
             int(filled.sum()),

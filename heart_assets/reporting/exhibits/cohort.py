@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from heart_assets.reporting.exhibits.exhibit import Exhibit, Results, plain
+from heart_assets.science.evaluation.levels import MERGED_NOTE
 from heart_assets.science.evaluation.wording import decimal, listed, percent, with_interval
 
 _GROUPS = {"all": "All", "no_event": "Without the event", "event": "With the event"}
@@ -66,7 +67,8 @@ def table_one(results: Results) -> Iterator[Exhibit]:
             *(f"{label} ({results.cohort_rows[group]:,})" for group, label in _GROUPS.items()),
         ],
         rows,
-        "Median (quartiles) for a number, and rows (share of the recorded values) for a level.",
+        "Median (quartiles) for a number, and rows (share of the recorded values) for a level. "
+        + MERGED_NOTE,
         text_columns=(0, 1),
     )
     missing = results["missing_values"].sort_values("missing", ascending=False, kind="stable")

@@ -13,6 +13,7 @@ from heart_assets.reporting.exhibits.exhibit import (
     headings,
     reasons,
 )
+from heart_assets.science.evaluation.levels import MERGED_NOTE
 from heart_assets.science.evaluation.transport import SUBGROUP_METRICS
 from heart_assets.science.evaluation.wording import (
     MISSING,
@@ -50,7 +51,8 @@ def subgroups(results: Results) -> Iterator[Exhibit]:
             for suffix, own in _with_comparators(results, "subgroup_metrics")
             for (column, level), rows in own.groupby(["subgroup", "level"], sort=False)
         ],
-        f"With 95% intervals. {reasons(results.of_choice('subgroup_metrics'), SUBGROUP_METRICS)}",
+        f"With 95% intervals. {MERGED_NOTE} "
+        f"{reasons(results.of_choice('subgroup_metrics'), SUBGROUP_METRICS)}",
     )
 
 

@@ -162,7 +162,8 @@ FIGURES: tuple[FigureSpec, ...] = (
         "predictors",
         "Predictors by outcome",
         "Recorded values only. Of more than 16 predictors, those that differ most between the "
-        "outcomes are shown; of levels with long names, the five commonest.",
+        "outcomes are shown; of levels with long names, the five commonest. Levels of fewer than "
+        "five patients are merged.",
         ("histograms",),
     ),
     FigureSpec(
@@ -170,7 +171,8 @@ FIGURES: tuple[FigureSpec, ...] = (
         "predictors",
         "Correlations",
         "The outcome is the last row, with up to 20 columns that are most correlated with it. "
-        "Levels coded as numbers enter as those numbers, so read their values as description only.",
+        "Levels coded as numbers enter as those numbers, so read their values as description only. "
+        "Other levels enter as yes/no columns, with those of fewer than five patients merged.",
         ("correlations",),
     ),
     FigureSpec(

@@ -8,7 +8,7 @@ import pandas as pd
 
 from heart_assets.science.cohort import Sample
 from heart_assets.science.evaluation.evidence import Evidence
-from heart_assets.science.evaluation.levels import as_levels
+from heart_assets.science.evaluation.levels import as_levels, count_patients
 from heart_assets.science.evaluation.result import Row, Rows, result
 from heart_assets.science.statistics import sample_size as riley
 from heart_assets.science.statistics.estimates import ALPHA
@@ -26,10 +26,6 @@ _CRITERIA = (
 )
 
 
-def _patients(sample: Sample, rows: np.ndarray) -> int:
-    return int(rows.sum()) if sample.patient is None else len(pd.unique(sample.patient[rows]))
-
-
 @result(
     "One row for each outcome.",
     {
@@ -43,7 +39,11 @@ def class_balance(evidence: Evidence) -> Rows:
     sample = evidence.cohort.sample
     for outcome in (0, 1):
         rows = sample.outcome == outcome
-        yield {"outcome": outcome, "rows": rows.sum(), "patients": _patients(sample, rows)}
+        yield {
+            "outcome": outcome,
+            "rows": rows.sum(),
+            "patients": count_patients(rows, sample.patient),
+        }
 
 
 @result(
@@ -66,7 +66,9 @@ def cohort_summary(evidence: Evidence) -> Rows:
     sample = evidence.cohort.sample
     groups = {"all": slice(None), "no_event": sample.outcome == 0, "event": sample.outcome == 1}
     for name, values in sample.predictors.items():
-        levels = as_levels(values, MAX_LEVELS) if name in sample.categorical else None
+        levels = (
+            as_levels(values, MAX_LEVELS, sample.patient) if name in sample.categorical else None
+        )
         for group, rows in groups.items():
             found = _numbers(values.to_numpy()[rows]) if levels is None else _shares(levels[rows])
             for row in found:
@@ -132,7 +134,7 @@ def histograms(evidence: Evidence) -> Rows:
         if values.isna().all():
             continue
         if name in sample.categorical:
-            levels = as_levels(values, MAX_LEVELS)
+            levels = as_levels(values, MAX_LEVELS, sample.patient)
             bins: list[Row] = [{"level": level} for level in levels.categories]
             codes = levels.codes
         else:
@@ -167,7 +169,7 @@ def _as_numbers(sample: Sample) -> Iterator[pd.Series]:
         if np.isfinite(numbers).all():
             yield pd.Series(np.append(numbers, np.nan)[codes], name=name)
             continue
-        levels = as_levels(values, MAX_LEVELS)
+        levels = as_levels(values, MAX_LEVELS, sample.patient)
         for code, level in enumerate(levels.categories):
             if code or len(levels.categories) > 2:
                 present = np.where(levels.codes < 0, np.nan, levels.codes == code)
@@ -241,5 +243,5 @@ def sample_size(evidence: Evidence) -> Rows:
                 "parameters": parameters,
                 "prevalence": prevalence,
                 "required": required,
-                "patients": _patients(sample, np.ones(len(sample), dtype=bool)),
+                "patients": count_patients(np.ones(len(sample), dtype=bool), sample.patient),
             }

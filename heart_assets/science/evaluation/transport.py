@@ -14,7 +14,13 @@ from heart_assets.science.evaluation.comparison import (
 )
 from heart_assets.science.evaluation.curves import CALIBRATION, calibration_frames
 from heart_assets.science.evaluation.evidence import SCORES, Evidence
-from heart_assets.science.evaluation.levels import as_levels, banded
+from heart_assets.science.evaluation.levels import (
+    MIN_PATIENTS,
+    as_levels,
+    banded,
+    count_patients,
+    merge_rare,
+)
 from heart_assets.science.evaluation.result import (
     ASSESSED,
     INTERVAL,
@@ -53,18 +59,20 @@ _SCALES: dict[str, tuple[Transform, Transform, Transform]] = {
     {"subgroup": text("The column."), "level": text("Its value or band.")} | ASSESSED,
 )
 def subgroup_metrics(evidence: Evidence) -> Rows:
+    patient = evidence.cohort.sample.patient
     for name, values in evidence.cohort.subgroups.items():
         cuts: Sequence[float] | None = evidence.study.evaluation.bands.get(str(name))
         if pd.api.types.is_numeric_dtype(values) and (
             cuts or values.nunique() > _MAX_UNBANDED_VALUES
         ):
-            levels = banded(values, cuts)
+            bands = banded(values, cuts)
+            levels = merge_rare(bands, len(bands.categories), patient)
         else:
-            levels = as_levels(values, _MAX_SUBGROUP_LEVELS)
-        if levels.isna().any():
+            levels = as_levels(values, _MAX_SUBGROUP_LEVELS, patient)
+        if count_patients(levels.isna(), patient) >= MIN_PATIENTS:
             levels = levels.add_categories("(missing)").fillna("(missing)")
         codes = levels.codes[evidence.pooled_rows]
-        for code in np.unique(codes):
+        for code in np.unique(codes[codes >= 0]):
             scored = evidence.pooled.take(np.flatnonzero(codes == code))
             assessed = evidence.assess(scored, SUBGROUP_METRICS)
             for row in assessment_rows(scored, evidence.models, assessed):

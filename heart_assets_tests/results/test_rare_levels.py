@@ -1,0 +1,52 @@
+"""What few patients hold is not named in the descriptive tables or the findings."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from heart_assets.science.evaluation.levels import as_levels
+from heart_assets_tests.data.examples import patients, prepared
+from heart_assets_tests.results.studies import make_cohort, make_study, noisy_risks, tables_for
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_every_level_shown_has_five_patients_and_no_row_is_lost(seed):
+    random = np.random.default_rng(seed)
+    patient = random.integers(0, 60, 200)
+    values = pd.Series(random.geometric(random.uniform(0.1, 0.9), 60)[patient].astype(float))
+    values[random.random(200) < 0.1] = np.nan
+    levels = as_levels(values, 6, patient)
+    assert pd.Series(patient).groupby(levels).nunique().min() >= 5
+    assert len(levels.categories) <= 6
+    assert (levels.isna() == values.isna()).all()
+
+
+def test_the_descriptive_tables_count_patients_not_rows():
+    cohort, log_odds = make_cohort()
+    predictors = cohort.sample.predictors.assign(ward=["east", "west", "west"] * 100)
+    predictors.loc[:11, "ward"] = "hospice"
+    sample = replace(
+        cohort.sample,
+        predictors=predictors,
+        categorical=("sex", "ward"),
+        patient=np.arange(300) // 3,
+    )
+    cohort = replace(cohort, sample=sample, subgroups=predictors[["ward"]])
+    tables = tables_for(make_study(), cohort, noisy_risks(log_odds, {"a": 0.5}))
+    for name in ("cohort_summary", "histograms", "correlations", "subgroup_metrics"):
+        text = tables[name].to_csv()
+        assert "hospice" not in text
+        assert "and rarer levels" in text
+
+
+def test_findings_and_the_list_of_columns_quote_no_rare_text():
+    frame = patients().assign(ward=["east", "west"] * 100, note=None)
+    frame.loc[:2, "ward"], frame.loc[7, "note"] = "hospice", "Mrs Quill rang"
+    later = patients(seed=1).assign(ward=["east", "west", "west", "with Mr Quill"] * 50)
+    result = prepared(frame, external=later)
+    text = result.findings.to_csv() + result.columns.to_csv() + str(result.checks)
+    assert "external_codes" in text
+    assert "hospice" not in text
+    assert "Quill" not in text
