@@ -22,8 +22,8 @@ import pandas as pd
 from scipy.special import expit
 from threadpoolctl import threadpool_limits
 
-from heart_assets.science.evaluation.registry import RESULTS
 from heart_assets.study import Evaluation
+from heart_assets.workflow.outputs import RESULTS
 from heart_assets_tests.results.studies import make_cohort, make_study, publish, tables_for
 
 MODELS, REPEATS = 12, 5

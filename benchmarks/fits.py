@@ -21,7 +21,7 @@ from heart_assets.warehouse.bundled import BundledData
 from heart_assets.warehouse.database import connect
 from heart_assets.warehouse.fold_store import FoldStore
 from heart_assets.warehouse.sql_files import load_project
-from heart_assets.workflow.fitting import Fitter, ModelTasks, sample_digest
+from heart_assets.workflow.model_tasks import Fitter, ModelTasks, sample_digest
 from heart_assets.workflow.progress import Progress
 from heart_assets.workflow.study_data import StudyData
 from heart_assets.workflow.workers import LocalWorkers, default_jobs

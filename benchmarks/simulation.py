@@ -22,7 +22,7 @@ from threadpoolctl import threadpool_limits
 
 from heart_assets.science.cohort import Cohort, Sample
 from heart_assets.science.evaluation.evidence import Evidence
-from heart_assets.science.resampling import outer_folds
+from heart_assets.science.schemes.registry import outer_folds
 from heart_assets.science.statistics.assessment import assess_roc_auc, point_values
 from heart_assets.science.statistics.estimates import ALPHA, corrected_mean
 from heart_assets.science.statistics.paired import difference_variance
@@ -101,12 +101,13 @@ def one_run(
     values = np.stack([point_values(each, "roc_auc") for each in scored], axis=-1)
     assessed = [] if scheme == "repeated_folds" else [assess_roc_auc(each) for each in scored]
     evidence = Evidence(study, cohort, {})
-    evidence.pooled = scored[0]  # read only for a holdout, whose one fold it is
+    evidence.pooled = scored[0]  # it matters only for a holdout, whose one fold it is
     a, b = np.array([[0], [1]])
     variances = [difference_variance(each.covariance, a, b) for each in assessed]
     p_value = evidence.over_folds(values[a] - values[b], variances).p_value()
     plain = corrected_mean(values[a] - values[b], study.validation.folds).p_value()
-    return values.mean(axis=1), *evidence.interval(values, assessed), p_value, plain
+    mean = evidence.over_folds(values, [each.variance for each in assessed])
+    return values.mean(axis=1), *evidence.scheme.interval(mean, assessed), p_value, plain
 
 
 def main() -> int:

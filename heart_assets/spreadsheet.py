@@ -8,5 +8,5 @@ FORMULA = r"^(?:[=@\t\r]|[+-](?:.*[^0-9.,eE+ -]|.*[0-9.,][+-]))"
 _FORMULA = re.compile(FORMULA, re.DOTALL)
 
 
-def as_text(cell: Any) -> Any:
+def escape_formula(cell: Any) -> Any:
     return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell

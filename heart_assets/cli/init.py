@@ -18,7 +18,7 @@ from heart_assets.reading.cleaning import StrayError, absent_column, clean, with
 from heart_assets.reading.labelling import UnclearOutcome, label_outcome
 from heart_assets.reading.settings import setting
 from heart_assets.reading.source import SourceTable
-from heart_assets.science.resampling import outer_folds
+from heart_assets.science.schemes.registry import outer_folds
 from heart_assets.study import NAME_PATTERN, Study, parse_study
 from heart_assets.workflow.catalog import study_files
 

@@ -5,7 +5,7 @@ import csv
 import sys
 
 from heart_assets.home import Home
-from heart_assets.spreadsheet import as_text
+from heart_assets.spreadsheet import escape_formula
 from heart_assets.warehouse.querying import read_warehouse
 
 SHOWN_ROWS = 200
@@ -21,7 +21,7 @@ def execute(arguments: argparse.Namespace) -> int:
             return 0
         result = warehouse.execute(arguments.query)
         writer = csv.writer(sys.stdout, lineterminator="\n")
-        writer.writerow(as_text(column[0]) for column in result.description)
+        writer.writerow(escape_formula(column[0]) for column in result.description)
         while rows := result.fetchmany(BATCH_ROWS):
-            writer.writerows([as_text(cell) for cell in row] for row in rows)
+            writer.writerows([escape_formula(cell) for cell in row] for row in rows)
     return 0

@@ -1,7 +1,8 @@
 """A study's outer folds as Dagster partitions."""
 
 from heart_assets.errors import HeartError
-from heart_assets.science.resampling import fold_name
+from heart_assets.science.schemes.base import fold_name
+from heart_assets.science.schemes.registry import scheme_of
 from heart_assets.study import Study
 from heart_assets.warehouse.bundled import BundledData
 from heart_assets.warehouse.database import connect
@@ -13,12 +14,7 @@ RANGE_END = "dagster/asset_partition_range_end"
 
 
 def fold_names(study: Study) -> list[str]:
-    validation = study.validation
-    if validation.scheme == "repeated_folds":
-        repeats, folds = validation.repeats, validation.folds
-    else:
-        repeats, folds = 1, _count_sites(study) if validation.scheme == "leave_one_site_out" else 1
-    return [fold_name(repeat, fold) for repeat in range(repeats) for fold in range(folds)]
+    return scheme_of(study).fold_names() or [fold_name(0, at) for at in range(_count_sites(study))]
 
 
 def whole_range(names: list[str]) -> dict[str, str]:

@@ -20,6 +20,7 @@ from heart_assets.errors import HeartError
 from heart_assets.home import RAW_DATA, SQL, Home
 from heart_assets.orchestration.automation import daily_cron
 from heart_assets.orchestration.instance import fail_orphans, open_instance
+from heart_assets.science.schemes.registry import SCHEMES
 from heart_assets.warehouse.disk import stamp
 from heart_assets.warehouse.generations import published_studies
 from heart_assets.workflow.catalog import study_files
@@ -70,7 +71,9 @@ def _graph_inputs(home: Home) -> list[Any]:
     sites = {
         name: record["folds"]
         for name, record in published_studies(home).items()
-        if "leave_one_site_out" in record["fingerprint"]["setting"].get("validation.scheme", "")
+        for scheme, kind in SCHEMES.items()
+        if kind.separates
+        and scheme in record["fingerprint"]["setting"].get("validation.scheme", "")
     }
     return [[(file, stamp(file)) for file in files], sorted(RAW_DATA.glob("*.csv")), sites]
 

@@ -19,12 +19,12 @@ from heart_assets.orchestration.metadata import (
 from heart_assets.orchestration.model_assets import model_asset
 from heart_assets.orchestration.resources import Work
 from heart_assets.orchestration.study_keys import StudyKeys
-from heart_assets.reporting.figures.registry import FIGURES, FigureSpec
+from heart_assets.reporting.figures.registry import FigureSpec
 from heart_assets.reporting.report import REPORT_NEEDS
-from heart_assets.science.evaluation.registry import RESULTS
 from heart_assets.science.fitting.plan import plan_models
 from heart_assets.study import Study
 from heart_assets.workflow import leak_steps
+from heart_assets.workflow.outputs import FIGURES, RESULTS
 from heart_assets.workflow.publication import publish
 from heart_assets.workflow.study_run import TABLES, StudyRun
 

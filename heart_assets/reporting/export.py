@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from heart_assets.reporting.exhibits.exhibit import Exhibit
-from heart_assets.spreadsheet import as_text
+from heart_assets.spreadsheet import escape_formula
 
 _LATEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
@@ -33,10 +33,12 @@ def write_csv(path: Path, frame: pd.DataFrame, notice: str | None) -> None:
     frame = frame.copy()
     for place, dtype in enumerate(frame.dtypes):
         if not pd.api.types.is_numeric_dtype(dtype):
-            frame.isetitem(place, frame.iloc[:, place].map(as_text, na_action="ignore"))
+            frame.isetitem(place, frame.iloc[:, place].map(escape_formula, na_action="ignore"))
     if notice:
         frame["notice"] = notice
-    frame.to_csv(path, index=False, header=[as_text(name) for name in frame], lineterminator="\r\n")
+    frame.to_csv(
+        path, index=False, header=[escape_formula(name) for name in frame], lineterminator="\r\n"
+    )
 
 
 def as_latex(exhibit: Exhibit, notice: str | None) -> str:

@@ -1,33 +1,10 @@
 """The methods, written out from the study's own settings."""
 
 from heart_assets.reporting.exhibits.exhibit import Results
-from heart_assets.science.evaluation.wording import counted, in_sentence, listed
-
-_CRITERIA = {
-    "log_loss": "log loss",
-    "roc_auc": "ROC-AUC",
-    "accuracy": "accuracy",
-    "brier": "Brier score",
-}
-_INFERENCE = {
-    "repeated_folds": (
-        "Folds share their training patients, so intervals and tests use the corrected resampled t "
-        "statistic of Nadeau and Bengio. That alone is too narrow for unstable fits, so we added "
-        "to its variance the variance between repeats, times one less than the number of folds, "
-        "up to a doubling. Intervals are kept inside each metric’s range. Stratified folds hold "
-        "the event rate fixed, so the intervals assume this cohort’s rate."
-    ),
-    "holdout": (
-        "ROC-AUC has DeLong’s interval on the logit scale and DeLong’s paired test, both referred "
-        "to Student’s t; other metrics use a bootstrap of the test patients. These describe the "
-        "models as fitted on this one training set."
-    ),
-    "leave_one_site_out": (
-        "Intervals and paired tests use a t statistic with the sites as the sample, never narrower "
-        "than the sampling of their patients allows. Sites are also summarised by a random-effects "
-        "model (Paule–Mandel variance, Hartung–Knapp interval)."
-    ),
-}
+from heart_assets.reporting.wording import count_of, in_sentence, listed
+from heart_assets.science.metrics.registry import METRICS
+from heart_assets.science.recipes.registry import RECIPES
+from heart_assets.science.schemes.registry import scheme_of
 
 
 def methods(results: Results) -> dict[str, str]:
@@ -42,23 +19,13 @@ def methods(results: Results) -> dict[str, str]:
 
 def _validation(results: Results) -> str:
     data, validation = results.study.data, results.study.validation
-    scheme = {
-        "repeated_folds": (
-            f"stratified {validation.folds}-fold cross-validation with "
-            f"{counted(validation.repeats, 'repeat')}"
-        ),
-        "holdout": (
-            f"one {'stratified ' * validation.stratify}split that held out "
-            f"{validation.test_size:.0%} of the cohort"
-        ),
-        "leave_one_site_out": f"leaving out each site (“{data.site}”) in turn",
-    }[validation.scheme]
+    scheme = scheme_of(results.study).description()
     event = f" being {listed(map(str, data.positive), 'or')}" if data.positive else ""
     rows, patients = results.cohort_rows, results["sample_size"]["patients"].iloc[0]
     text = (
         f"We predicted “{data.outcome}”{event} from "
-        f"{counted(len(results['missing_values']), 'predictor')} in {rows['all']:,} rows, of which "
-        f"{rows['event']:,} had the event. Performance was estimated by {scheme}, with seed "
+        f"{count_of(len(results['missing_values']), 'predictor')} in {rows['all']:,} rows, of "
+        f"which {rows['event']:,} had the event. Performance was estimated by {scheme}, with seed "
         f"{validation.seed} and the same splits for every model."
     )
     if patients < rows["all"]:
@@ -72,30 +39,18 @@ def _validation(results: Results) -> str:
 def _fitting(results: Results) -> str:
     study, models = results.study, results["models"]
     fitted = [in_sentence(model.label) for model in results.ranking if not model.comparator]
-    coding = {
-        "standard": (
-            "Numbers were imputed by the median and standardised; categories were imputed by the "
-            "most frequent level and one-hot coded."
-        ),
-        "min_max": (
-            "Every column of numbers, coded levels too, was imputed by the median and min–max "
-            "scaled."
-        ),
-    }[study.models.scaling]
-    weights = (
-        "Classes had balanced weights."
-        if study.models.class_weights == "balanced"
-        else ("Classes were not reweighted, unless a model’s own settings say so.")
-    )
+    weights = "Classes were not reweighted, unless a model’s own settings say so."
+    if study.models.class_weights == "balanced":
+        weights = "Classes had balanced weights."
     notes = [
         f"{row.label}: {row.note.rstrip('.')}." for row in models.dropna(subset="note").itertuples()
     ]
     return " ".join(
         [
             f"We fitted {listed(fitted)}.",
-            coding,
+            RECIPES[study.models.scaling].sentence,
             "All of this was estimated within each training set. Where there was a search, "
-            f"settings were chosen by {_CRITERIA[study.models.select_by]} over "
+            f"settings were chosen by {METRICS[study.models.select_by].in_prose} over "
             f"{study.validation.inner_folds} inner folds.",
             weights,
             *notes,
@@ -108,7 +63,7 @@ def _inference(results: Results) -> str:
     evaluation = results.study.evaluation
     return (
         f"A risk of {evaluation.threshold:g} or more was a positive call. "
-        f"{_INFERENCE[results.study.validation.scheme]} Two models were called different when the "
+        f"{scheme_of(results.study).inference} Two models were called different when the "
         "p-value for ROC-AUC was under 0.05 after Holm’s correction over all pairs, and equivalent "
         f"when the 90% interval of their difference lay within ±{evaluation.margin:g}. Curves, "
         "threshold tables and subgroups use one held-out risk for each row, averaged over any "

@@ -4,18 +4,19 @@ import base64
 import itertools
 from collections.abc import Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from heart_assets.reporting import wording
 from heart_assets.reporting.checklist import checklist
-from heart_assets.reporting.exhibits import cohort, performance, replication, transport
-from heart_assets.reporting.exhibits.exhibit import Maker, Results
+from heart_assets.reporting.exhibits import cohort, performance, transport
+from heart_assets.reporting.exhibits.exhibit import ExhibitMaker, Results
 from heart_assets.reporting.export import as_latex, write_csv
-from heart_assets.reporting.figures.registry import FIGURES, RenderedFigure
+from heart_assets.reporting.figures.registry import FigureSpec, RenderedFigure
 from heart_assets.reporting.methods import methods
-from heart_assets.science.evaluation import published, wording
-from heart_assets.science.evaluation.registry import RESULTS
+from heart_assets.science.evaluation.result import Result
 from heart_assets.study import Study
 
 REPORT_NEEDS = (
@@ -29,7 +30,7 @@ REPORT_NEEDS = (
     "run_history",
 )
 MAX_ROWS_ON_PAGE = 60
-_MAKERS: tuple[Maker, ...] = (
+STUDY_EXHIBITS: tuple[ExhibitMaker, ...] = (
     performance.leaderboard,
     performance.all_metrics,
     performance.differences,
@@ -44,25 +45,36 @@ _MAKERS: tuple[Maker, ...] = (
     cohort.table_one,
     cohort.sample_size,
     cohort.record,
-    replication.paper,
 )
 _SEVERITIES = ("error", "warning", "info")
 
 
-def write_report(
+class Contents(NamedTuple):
+    """All that a report can hold."""
+
+    results: tuple[Result, ...]
+    figures: tuple[FigureSpec, ...]
+    exhibits: tuple[ExhibitMaker, ...]
+    papers: Mapping[str, str]  # titles
+
+
+def write_page(
+    contents: Contents,
     directory: Path,
     study: Study,
     tables: Mapping[str, pd.DataFrame],
     figures: Mapping[str, RenderedFigure],
 ) -> None:
     results, notice = Results(study, tables), wording.as_published_notice(study)
-    exhibits = {each.name: each for make in _MAKERS for each in make(results) if each.rows}
+    exhibits = {
+        each.name: each for make in contents.exhibits for each in make(results) if each.rows
+    }
     for folder in ("figures", "tables"):
         (directory / folder).mkdir(parents=True, exist_ok=True)
     for name, figure in figures.items():
         (directory / "figures" / f"{name}.svg").write_bytes(figure.svg)
         (directory / "figures" / f"{name}.png").write_bytes(figure.png)
-    for name in (result.table.name for result in RESULTS if result.applies(study)):
+    for name in (result.table.name for result in contents.results if result.applies(study)):
         if len(tables[name]):
             write_csv(directory / "tables" / f"{name}.csv", tables[name], notice)
     for name, exhibit in exhibits.items():
@@ -87,12 +99,12 @@ def write_report(
         finished_at=tables["run_history"]["finished_at"].max()
         if len(tables["run_history"])
         else None,
-        papers=published.TITLES,
+        papers=contents.papers,
         exhibits=exhibits,
         max_rows=MAX_ROWS_ON_PAGE,
         figures={
             spec.name: (spec, base64.b64encode(figures[spec.name].svg).decode())
-            for spec in FIGURES
+            for spec in contents.figures
             if spec.name in figures
         },
         figure_numbers=itertools.count(1),

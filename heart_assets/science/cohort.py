@@ -5,18 +5,25 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
+from heart_assets.science.outcomes.base import Outcome
+from heart_assets.science.outcomes.binary import Binary
+
 
 @dataclass(frozen=True)
 class Sample:
     """All that a fit may see."""
 
-    predictors: pd.DataFrame  # float64 or str columns in file order; a gap is NaN
+    predictors: pd.DataFrame  # float64 or str columns in file order; a missing value is NaN
     categorical: tuple[str, ...]  # the other predictors are numeric
     outcome: np.ndarray  # 0 or 1
     patient: np.ndarray | None = None  # integer codes; None when each row is its own patient
 
     def __len__(self) -> int:
         return len(self.outcome)
+
+    @property
+    def endpoint(self) -> Outcome:
+        return Binary(self.outcome)
 
     def take(self, rows: np.ndarray) -> "Sample":
         return Sample(

@@ -20,6 +20,7 @@ ANALYSIS_LIBRARIES = ("duckdb", "matplotlib", "numpy", "pandas", "scipy", "stats
 RESULT_CODE = (
     "audit",
     "reading",
+    "replication",
     "reporting",
     "science",
     "warehouse",

@@ -4,19 +4,17 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from heart_assets.replication.repair import SPLITS, paper_protocol, repair_steps
+from heart_assets.replication.results import replicates_ensembles
 from heart_assets.science.cohort import Cohort
 from heart_assets.science.fitting.plan import plan_models
-from heart_assets.science.leak_steps import SPLITS, paper_protocol, repair_steps
-from heart_assets.science.resampling import outer_folds
+from heart_assets.science.schemes.registry import outer_folds
 from heart_assets.study import Study
-from heart_assets.workflow.fitting import ModelTasks, sample_digest
+from heart_assets.workflow.model_tasks import ModelTasks, sample_digest
 from heart_assets.workflow.session import Session
 
 SOURCES = ("int_stacked_rows", "cleveland_patients")
-
-
-def applies(study: Study) -> bool:
-    return study.replication.paper == "tuned_ensembles"
+applies = replicates_ensembles
 
 
 def step_models(study: Study, session: Session) -> dict[str, ModelTasks]:

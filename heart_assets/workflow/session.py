@@ -10,7 +10,7 @@ from heart_assets.home import Home
 from heart_assets.warehouse.bundled import BundledData
 from heart_assets.warehouse.fold_store import FoldStore
 from heart_assets.warehouse.sql_files import load_project
-from heart_assets.workflow.fitting import Fitter
+from heart_assets.workflow.model_tasks import Fitter
 from heart_assets.workflow.progress import Progress
 from heart_assets.workflow.workers import ClusterWorkers, LocalWorkers, Workers, default_jobs
 

@@ -9,7 +9,8 @@ from heart_assets.reading import merge_tables, read_table
 from heart_assets.reading.cleaning import clean
 from heart_assets.reading.source import CleanTable, SourceTable
 from heart_assets.science.cohort import Cohort
-from heart_assets.science.resampling import Fold, outer_folds
+from heart_assets.science.schemes.base import Fold
+from heart_assets.science.schemes.registry import outer_folds
 from heart_assets.study import Study
 from heart_assets.warehouse.bundled import BundledData
 

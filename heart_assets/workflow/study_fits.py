@@ -10,19 +10,13 @@ import numpy as np
 import pandas as pd
 
 from heart_assets.errors import HeartError, StudyError
-from heart_assets.science.fitting.plan import (
-    ModelPlan,
-    check_plan,
-    for_cohort,
-    plan_models,
-    plan_note,
-    supports_weights,
-)
-from heart_assets.science.resampling import Fold
+from heart_assets.science.fitting.checking import check_plan, supports_weights
+from heart_assets.science.fitting.plan import ModelPlan, for_cohort, plan_models, plan_note
+from heart_assets.science.schemes.base import Fold
 from heart_assets.warehouse.disk import write_atomically
 from heart_assets.warehouse.fold_store import Arrays
 from heart_assets.workflow import tasks
-from heart_assets.workflow.fitting import ModelTasks, Task, sample_digest
+from heart_assets.workflow.model_tasks import ModelTasks, Task, sample_digest
 from heart_assets.workflow.session import Session
 from heart_assets.workflow.study_data import StudyData
 

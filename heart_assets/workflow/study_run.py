@@ -13,11 +13,12 @@ import pandas as pd
 from heart_assets import tables
 from heart_assets.errors import HeartError
 from heart_assets.home import PACKAGE
-from heart_assets.reporting.figures.registry import FIGURES, RenderedFigure, render_figure
-from heart_assets.reporting.report import write_report
-from heart_assets.science.evaluation.registry import RESULTS, Evidence, Result
-from heart_assets.science.fitting.plan import dependencies, plan_models
-from heart_assets.science.resampling import folds_table
+from heart_assets.reporting.figures.registry import RenderedFigure
+from heart_assets.science.evaluation.evidence import Evidence
+from heart_assets.science.evaluation.result import Result
+from heart_assets.science.fitting.dependencies import dependencies
+from heart_assets.science.fitting.plan import plan_models
+from heart_assets.science.schemes.base import folds_table
 from heart_assets.study import Study
 from heart_assets.warehouse.generations import Record, published_studies
 from heart_assets.warehouse.querying import read_warehouse
@@ -25,6 +26,7 @@ from heart_assets.warehouse.study_tables import StudyTables
 from heart_assets.workflow import leak_steps
 from heart_assets.workflow.cohort_table import cohort_table
 from heart_assets.workflow.freshness import current_inputs, differences
+from heart_assets.workflow.outputs import FIGURES, RESULTS, render_figure, write_report
 from heart_assets.workflow.session import Session
 from heart_assets.workflow.study_data import StudyData
 from heart_assets.workflow.study_fits import StudyFits

@@ -10,11 +10,12 @@ import pandas as pd
 
 from heart_assets.errors import FitError
 from heart_assets.science.cohort import Sample
+from heart_assets.science.fitting.dependencies import dependencies
 from heart_assets.science.fitting.importance import permutation_importance
 from heart_assets.science.fitting.model import fit_model
-from heart_assets.science.fitting.plan import ModelPlan, dependencies
+from heart_assets.science.fitting.plan import ModelPlan
 from heart_assets.science.fitting.saving import dump_model, load_model
-from heart_assets.science.fitting.search import SearchPart, score_part
+from heart_assets.science.tuning.search import SearchPart, score_part
 from heart_assets.warehouse.disk import checksum, digest
 from heart_assets.warehouse.fold_store import Arrays
 from heart_assets.workflow.freshness import library_version
@@ -23,9 +24,9 @@ Params = dict[str, Any]
 CURVE_PREFIX = "curve_"
 
 
-def code_digest(plan: ModelPlan) -> str:
-    """Changes with the code and libraries that decide the plan's results, and with nothing else."""
-    files, libraries = dependencies(plan)
+def code_digest(plan: ModelPlan, kind: str) -> str:
+    """Changes with the code and libraries behind this kind of task, and with nothing else."""
+    files, libraries = dependencies(plan, kind)
     return _digest_as_loaded((Path(__file__), *files), tuple(libraries))
 
 
@@ -34,14 +35,14 @@ def _digest_as_loaded(files: tuple[Path, ...], libraries: tuple[str, ...]) -> st
     return digest(sorted(set(map(checksum, files))), sorted(map(library_version, libraries)))
 
 
-def with_code(expected: str, task: Callable[..., Arrays], plan: ModelPlan, *rest: Any) -> Arrays:
+def with_code(kind: str, expected: str, plan: ModelPlan, *rest: Any) -> Arrays:
     """Results are stored under the parent's code, so a worker must have the same."""
-    if code_digest(plan) != expected:
+    if code_digest(plan, kind) != expected:
         raise FitError(
             f"{plan.name}: a worker has other code or library versions than this run. "
             "Install the same heart-assets and constraints on every machine, and run again."
         )
-    return task(plan, *rest)
+    return FUNCTIONS[kind](plan, *rest)
 
 
 def search(plan: ModelPlan, part: SearchPart, train: Sample) -> Arrays:
@@ -65,6 +66,14 @@ def finalise(plan: ModelPlan, params: Params, sample: Sample, metadata: Params) 
     if (equation := model.equation()) is not None:
         result["equation"] = np.frombuffer(equation.to_parquet(), np.uint8)
     return result
+
+
+FUNCTIONS: dict[str, Callable[..., Arrays]] = {
+    "search": search,
+    "refit": refit,
+    "importance": refit,  # models are not stored, so the shuffles follow a refit
+    "final": finalise,
+}
 
 
 def score(saved_model: bytes, predictors: pd.DataFrame) -> np.ndarray:

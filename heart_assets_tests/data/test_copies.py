@@ -9,7 +9,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import roc_auc_score
 
 from heart_assets.audit.lookalikes import find_lookalikes, group_rows
-from heart_assets.science.resampling import inner_splits
+from heart_assets.science.schemes.splits import inner_splits
 from heart_assets_tests.data.examples import found, patients, prepared, yes_no_patients
 
 

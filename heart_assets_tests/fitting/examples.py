@@ -7,7 +7,7 @@ import pandas as pd
 
 from heart_assets.science.cohort import Sample
 from heart_assets.science.fitting.plan import plan_models
-from heart_assets.science.fitting.search import combine, score_part, search_parts
+from heart_assets.science.tuning.search import combine, score_part, search_parts
 from heart_assets.study import parse_study
 
 

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from heart_assets.science.fitting.model import fit_model, prepare
+from heart_assets.science.fitting.model import fit_model
+from heart_assets.science.fitting.training import training_rows
 from heart_assets.science.learners.compiled_network import (
     compiled_network,
     keras,
@@ -80,7 +81,7 @@ def test_initial_weights_are_he_normal_for_the_real_inputs():
 
 def test_early_stopping_watches_a_stratified_fifth_of_whole_patients():
     sample = make_sample(400, grouped=True)
-    trained, watched = prepare(plan_of("dl1"), sample, None)[1].splits(5)[0]
+    trained, watched = training_rows(plan_of("dl1"), sample, None)[1].splits(5)[0]
     assert not set(sample.patient[trained]) & set(sample.patient[watched])
     assert len(watched) == pytest.approx(80, abs=8)
     assert sample.outcome[watched].mean() == pytest.approx(sample.outcome.mean(), abs=0.05)

@@ -9,9 +9,10 @@ from sklearn.model_selection import ParameterGrid, RandomizedSearchCV
 from sklearn.tree import DecisionTreeClassifier
 
 from heart_assets.errors import StudyError
-from heart_assets.science.fitting.cost import refit_seconds, search_seconds
-from heart_assets.science.fitting.plan import check_plan, dependencies, supports_weights
+from heart_assets.science.fitting.checking import check_plan, supports_weights
+from heart_assets.science.fitting.dependencies import dependencies
 from heart_assets.science.learners.registry import LEARNERS, load_learner
+from heart_assets.science.tuning.cost import refit_seconds, search_seconds
 from heart_assets_tests.fitting.examples import plan_of, plans_of
 
 
@@ -30,7 +31,8 @@ def test_the_default_is_twelve_models_with_their_grids_in_scikit_learns_order():
 def test_planning_imports_no_model_library():
     script = """
 import sys
-from heart_assets.science.fitting.plan import check_plan, dependencies
+from heart_assets.science.fitting.checking import check_plan
+from heart_assets.science.fitting.dependencies import dependencies
 from heart_assets_tests.fitting.examples import plans_of, search_parts
 for plan in plans_of(""):
     check_plan(plan), dependencies(plan), search_parts(plan, 10**5)
@@ -129,12 +131,12 @@ def test_a_learner_depends_on_its_own_code_and_libraries():
     needs = {plan.name: dependencies(plan) for plan in plans_of("")}
 
     def refitted_by(file):
-        return [name for name, (files, _) in needs.items() if file in [f.name for f in files]]
+        return [name for name, (files, _) in needs.items() if any(f.match(file) for f in files)]
 
     assert refitted_by("catboost.py") == ["catboost"]
     assert refitted_by("tree_builder.py") == ["random_forest", "extra_trees", "gradient_boosting"]
-    assert refitted_by("preprocessing.py") == list(LEARNERS)
-    assert refitted_by("metrics.py") == refitted_by("registry.py") == []
+    assert refitted_by("predictors.py") == list(LEARNERS)
+    assert refitted_by("metrics/registry.py") == refitted_by("learners/registry.py") == []
     assert [name for name in needs if "lightgbm" in needs[name][1]] == ["lightgbm"]
     for files, libraries in needs.values():
         assert all(file.is_file() for file in files)

@@ -7,14 +7,14 @@ from hypothesis import strategies as st
 from benchmarks import plain
 from heart_assets.errors import FitError
 from heart_assets.science.cohort import Sample
-from heart_assets.science.fitting import preprocessing
-from heart_assets.science.fitting.preprocessing import fit_preprocessor
+from heart_assets.science.recipes import base
+from heart_assets.science.recipes.registry import RECIPES
 from heart_assets_tests.fitting.examples import make_sample
 
 
 def fitted(categorical=(), scaling="standard", **columns):
     frame = pd.DataFrame(columns)
-    return fit_preprocessor(Sample(frame, categorical, np.zeros(len(frame))), scaling)
+    return RECIPES[scaling].fit(Sample(frame, categorical, np.zeros(len(frame))))
 
 
 @pytest.mark.filterwarnings("ignore")
@@ -42,7 +42,7 @@ def test_equals_the_column_transformer_to_the_bit(seed, rows, gaps, scaling):
         frame = frame.drop(columns="text")
     sample = Sample(frame[:rows], ("code", "text"), np.zeros(rows))
     theirs = plain.preprocessing(sample, scaling).fit(sample.predictors).transform(frame)
-    np.testing.assert_array_equal(fit_preprocessor(sample, scaling).transform(frame), theirs)
+    np.testing.assert_array_equal(RECIPES[scaling].fit(sample).transform(frame), theirs)
 
 
 def test_an_unseen_level_is_all_zeros_and_a_gap_the_commonest():
@@ -77,6 +77,6 @@ def test_what_cannot_be_coded_is_named(monkeypatch):
         preprocessor.transform(pd.DataFrame({"age": ["old"]}))
     with pytest.raises(ValueError, match="no predictor has a value"):
         fitted(("c",), age=[np.nan], c=[np.nan])
-    monkeypatch.setattr(preprocessing, "MAX_CELLS", 100)
+    monkeypatch.setattr(base, "MAX_CELLS", 100)
     with pytest.raises(ValueError, match="the widest is 'pain"):
-        fit_preprocessor(make_sample(), "standard")
+        RECIPES["standard"].fit(make_sample())

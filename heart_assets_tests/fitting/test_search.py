@@ -8,9 +8,10 @@ from sklearn import metrics
 
 from benchmarks import plain
 from heart_assets.errors import FitError
-from heart_assets.science.fitting import scoring, search
 from heart_assets.science.fitting.model import fit_model
-from heart_assets.science.fitting.search import best_candidate, search_parts
+from heart_assets.science.metrics import scorers
+from heart_assets.science.tuning import search
+from heart_assets.science.tuning.search import best_candidate, search_parts
 from heart_assets_tests.fitting.examples import (
     CLASSICAL,
     inner_means,
@@ -128,7 +129,7 @@ def test_scores_equal_scikit_learns_to_the_bit(seed, rows, digits, precision):
     random = np.random.default_rng(seed)
     outcome = np.append([0, 1], random.integers(0, 2, rows - 2))
     risks = random.random(rows).round(digits).astype(precision)
-    assert scoring.roc_auc(outcome, risks) == metrics.roc_auc_score(outcome, risks)
-    assert scoring.log_loss(outcome, risks) == metrics.log_loss(outcome, risks)
-    assert scoring.brier(outcome, risks) == metrics.brier_score_loss(outcome, risks)
-    assert scoring.accuracy(outcome, risks > 0.5) == metrics.accuracy_score(outcome, risks > 0.5)
+    assert scorers.ranking_auc(outcome, risks) == metrics.roc_auc_score(outcome, risks)
+    assert scorers.log_loss(outcome, risks) == metrics.log_loss(outcome, risks)
+    assert scorers.brier(outcome, risks) == metrics.brier_score_loss(outcome, risks)
+    assert scorers.accuracy(outcome, risks > 0.5) == metrics.accuracy_score(outcome, risks > 0.5)

@@ -9,17 +9,19 @@ from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import ParameterGrid
 
-from heart_assets.science.fitting.model import fit_model, prepare
-from heart_assets.science.fitting.plan import EXACT_KERNEL_ROWS, for_cohort, plan_note
+from heart_assets.science.fitting.model import fit_model
+from heart_assets.science.fitting.plan import for_cohort, plan_note
+from heart_assets.science.fitting.training import training_rows
 from heart_assets.science.learners import tree_builder
 from heart_assets.science.learners.registry import load_learner
+from heart_assets.science.learners.sizing import EXACT_KERNEL_ROWS
 from heart_assets_tests.fitting.examples import make_sample, plan_of
 
 
 def assert_same_as_alone(name, grid, seed=0, weighted=False, kind="risk", covered=True, rows=90):
     sample, learner = make_sample(rows, seed), load_learner(name)
     weight = np.where(sample.outcome, 1.7, 0.6) if weighted else None
-    preprocessor, training = prepare(plan_of(name), sample, weight)
+    preprocessor, training = training_rows(plan_of(name), sample, weight)
     matrix = preprocessor.transform(make_sample(40, seed + 1).predictors)
     candidates = list(ParameterGrid(grid))
     assert {learner.has_shortcut(candidate) for candidate in candidates} == {covered}
@@ -134,7 +136,7 @@ def test_a_large_cohorts_svm_is_approximated_and_says_so(kernel):
     risks = [model.predict(new.predictors) for model in (theirs, ours)]
     assert abs(np.diff([roc_auc_score(new.outcome, found) for found in risks])) < 0.02
 
-    _, training = prepare(exact, sample, None)
+    _, training = training_rows(exact, sample, None)
     matrix, candidates = ours.preprocessor.transform(new.predictors), [approximate.fixed | params]
     [(_, searched)] = load_learner("svm").respond(candidates, training, matrix, "ranking")
     assert roc_auc_score(new.outcome, searched) == pytest.approx(

@@ -11,13 +11,13 @@ from sklearn.metrics import roc_auc_score
 from heart_assets.home import BUNDLED_STUDIES
 from heart_assets.science.fitting.plan import plan_models
 from heart_assets.science.learners.registry import LEARNERS
-from heart_assets.science.resampling import outer_folds
+from heart_assets.science.schemes.registry import outer_folds
 from heart_assets.study import load_study, parse_study
 from heart_assets.warehouse.bundled import BundledData
 from heart_assets.warehouse.database import connect
 from heart_assets.warehouse.fold_store import FoldStore
 from heart_assets.warehouse.sql_files import load_project
-from heart_assets.workflow.fitting import Fitter, ModelTasks, sample_digest
+from heart_assets.workflow.model_tasks import Fitter, ModelTasks, sample_digest
 from heart_assets.workflow.progress import Progress
 from heart_assets.workflow.study_data import StudyData
 from heart_assets.workflow.workers import Workers

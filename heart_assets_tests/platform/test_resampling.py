@@ -9,7 +9,8 @@ from sklearn.model_selection import RepeatedStratifiedKFold
 
 from heart_assets.errors import StudyError
 from heart_assets.science.cohort import Cohort, Sample
-from heart_assets.science.resampling import inner_splits, outer_folds
+from heart_assets.science.schemes.registry import outer_folds
+from heart_assets.science.schemes.splits import inner_splits
 from heart_assets.study import parse_study
 
 

@@ -8,13 +8,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from heart_assets.reporting.figures.registry import FIGURES, render_figure
-from heart_assets.reporting.report import write_report
 from heart_assets.science.cohort import Cohort, Sample
-from heart_assets.science.evaluation.registry import RESULTS, Evidence
-from heart_assets.science.resampling import outer_folds
+from heart_assets.science.evaluation.evidence import Evidence
+from heart_assets.science.schemes.registry import outer_folds
 from heart_assets.study import parse_study
 from heart_assets.tables import RECORDED
+from heart_assets.workflow.outputs import FIGURES, RESULTS, render_figure, write_report
 
 SCHEMES = ("repeated_folds", "holdout", "leave_one_site_out")
 RESULT_BY_NAME = {result.table.name: result for result in RESULTS}

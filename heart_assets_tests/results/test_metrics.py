@@ -8,7 +8,7 @@ from scipy.special import expit, logit
 from sklearn import metrics as reference
 
 from heart_assets.science.evaluation.curves import benefit_curve, tenths
-from heart_assets.science.metrics import METRICS, measure
+from heart_assets.science.metrics.registry import METRICS, measure
 from heart_assets.science.statistics.tally import Tally
 
 samples = st.lists(

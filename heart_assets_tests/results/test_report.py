@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from heart_assets.reporting.figures.registry import FIGURES
-from heart_assets.science.evaluation.wording import as_published_notice
-from heart_assets.science.resampling import Fold
+from heart_assets.reporting.wording import as_published_notice
+from heart_assets.science.schemes.base import Fold
+from heart_assets.workflow.outputs import FIGURES
 from heart_assets_tests.browser import CHROMIUM, open_browser
 from heart_assets_tests.results.studies import (
     full_tables,

@@ -8,8 +8,9 @@ from scipy.special import expit
 from sklearn.metrics import average_precision_score, recall_score, roc_auc_score
 
 from heart_assets.science.cohort import Sample
-from heart_assets.science.evaluation.registry import RESULTS, Evidence
+from heart_assets.science.evaluation.evidence import Evidence
 from heart_assets.tables import RECORDED
+from heart_assets.workflow.outputs import RESULTS
 from heart_assets_tests.results.studies import (
     SCHEMES,
     full_tables,

@@ -6,7 +6,7 @@ from scipy.special import expit
 from sklearn.metrics import log_loss, roc_auc_score
 
 from heart_assets.science.evaluation.comparison import delong_differences, pairs_of
-from heart_assets.science.metrics import METRICS, measure
+from heart_assets.science.metrics.registry import METRICS, measure
 from heart_assets.science.statistics import sample_size
 from heart_assets.science.statistics.assessment import assess, assess_roc_auc
 from heart_assets.science.statistics.bootstrap import resample

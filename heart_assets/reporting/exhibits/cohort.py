@@ -7,9 +7,9 @@ from typing import Any
 
 import pandas as pd
 
-from heart_assets.reporting.exhibits.exhibit import Exhibit, Results, plain
+from heart_assets.reporting.exhibits.exhibit import Exhibit, Results, or_blank
+from heart_assets.reporting.wording import decimal, listed, percent, with_interval
 from heart_assets.science.evaluation.levels import MERGED_NOTE
-from heart_assets.science.evaluation.wording import decimal, listed, percent, with_interval
 
 _GROUPS = {"all": "All", "no_event": "Without the event", "event": "With the event"}
 
@@ -50,7 +50,7 @@ def table_one(results: Results) -> Iterator[Exhibit]:
     for _, own in results["cohort_summary"].groupby("predictor", sort=False):
         digits = _digits(own)
         for row in own.itertuples():
-            cells = lines.setdefault((row.predictor, plain(row.level)), {})
+            cells = lines.setdefault((row.predictor, or_blank(row.level)), {})
             cells[row.outcome_group] = _described(row, digits)
     rows, previous = [], None
     for (predictor, level), cells in lines.items():
@@ -116,7 +116,10 @@ def record(results: Results) -> Iterator[Exhibit]:
         "column_roles",
         "What each column was taken for",
         ["Column", "Role", "Detail"],
-        [[row.name, row.role, plain(row.detail)] for row in results["cohort_columns"].itertuples()],
+        [
+            [row.name, row.role, or_blank(row.detail)]
+            for row in results["cohort_columns"].itertuples()
+        ],
         text_columns=(0, 1, 2),
     )
     final = dict(
@@ -130,7 +133,7 @@ def record(results: Results) -> Iterator[Exhibit]:
         [
             [
                 row.label,
-                plain(row.tuning),
+                or_blank(row.tuning),
                 decimal(row.candidates, 0),
                 _settings(row.grid),
                 _settings(final.get(row.model)) if row.complete else "Not yet fitted",
@@ -149,7 +152,7 @@ def record(results: Results) -> Iterator[Exhibit]:
 
 
 def _settings(stored: str | None) -> str:
-    parsed = json.loads(plain(stored) or "null") or []
+    parsed = json.loads(or_blank(stored) or "null") or []
     return " | ".join(
         "; ".join(
             f"{name} {', '.join(map(str, value)) if isinstance(value, list) else value}"

@@ -7,11 +7,9 @@ from typing import Any
 
 import pandas as pd
 
-from heart_assets.science.evaluation.wording import MISSING, with_interval
-from heart_assets.science.metrics import METRICS
+from heart_assets.reporting.wording import NO_VALUE, with_interval
+from heart_assets.science.metrics.registry import METRICS
 from heart_assets.study import Study
-
-_TWO_DIGITS = ("observed_expected", "calibration_slope", "calibration_intercept")
 
 
 @dataclass(frozen=True)
@@ -60,11 +58,7 @@ class Results:
                 yield model.label, rows
 
 
-Maker = Callable[[Results], Iterable[Exhibit]]
-
-
-def digits_of(metric: str) -> int:
-    return 2 if metric in _TWO_DIGITS else 3
+ExhibitMaker = Callable[[Results], Iterable[Exhibit]]
 
 
 def headings(metrics: Iterable[str]) -> list[str]:
@@ -74,13 +68,13 @@ def headings(metrics: Iterable[str]) -> list[str]:
 def estimates(rows: pd.DataFrame, metrics: Iterable[str], value: str = "value") -> list[str]:
     """One cell for each metric: its value and interval."""
     cells = {
-        name: with_interval(number, low, high, digits_of(name))
+        name: with_interval(number, low, high, METRICS[name].digits)
         for name, number, low, high in rows[["metric", value, "ci_low", "ci_high"]].to_numpy()
     }
-    return [cells.get(name, MISSING) for name in metrics]
+    return [cells.get(name, NO_VALUE) for name in metrics]
 
 
-def plain(value: Any) -> str:
+def or_blank(value: Any) -> str:
     return "" if pd.isna(value) else str(value)
 
 

@@ -9,14 +9,11 @@ from heart_assets.reporting.exhibits.exhibit import (
     Results,
     estimates,
     headings,
-    plain,
+    or_blank,
     reasons,
 )
-from heart_assets.science.evaluation.comparison import COMPARED
-from heart_assets.science.evaluation.curves import AT_THRESHOLD
-from heart_assets.science.evaluation.performance import CALIBRATION_METRICS, headline_metrics
-from heart_assets.science.evaluation.wording import (
-    MISSING,
+from heart_assets.reporting.wording import (
+    NO_VALUE,
     decimal,
     in_sentence,
     p_value,
@@ -24,7 +21,10 @@ from heart_assets.science.evaluation.wording import (
     span,
     with_interval,
 )
-from heart_assets.science.metrics import METRICS
+from heart_assets.science.evaluation.comparison import COMPARED
+from heart_assets.science.evaluation.curves import AT_THRESHOLD
+from heart_assets.science.evaluation.performance import CALIBRATION_METRICS, headline_metrics
+from heart_assets.science.metrics.registry import METRICS
 from heart_assets.science.statistics.estimates import ALPHA
 
 STANDINGS = {
@@ -64,13 +64,7 @@ _METRIC_GROUPS = {
 
 def leaderboard(results: Results) -> Iterator[Exhibit]:
     metrics = headline_metrics(results.tables)
-    columns = {
-        "pr_auc": 3,
-        "brier": 3,
-        "accuracy": 3,
-        "observed_expected": 2,
-        "calibration_slope": 2,
-    }
+    columns = ("pr_auc", "brier", "accuracy", *CALIBRATION_METRICS)
     rows = []
     for model in results.ranking:
         own = metrics.loc[model.model]
@@ -80,7 +74,7 @@ def leaderboard(results: Results) -> Iterator[Exhibit]:
                 model.label + (" (existing score)" if model.comparator else ""),
                 decimal(model.roc_auc),
                 span(*own.loc["roc_auc", ["ci_low", "ci_high"]]),
-                *(decimal(own.loc[name, "mean"], digits) for name, digits in columns.items()),
+                *(decimal(own.loc[name, "mean"], METRICS[name].digits) for name in columns),
                 "Better" if better else STANDINGS[model.standing],
             ]
         )
@@ -168,7 +162,7 @@ def differences(results: Results) -> Iterator[Exhibit]:
                 model.label,
                 decimal(model.difference),
                 span(model.ci_low, model.ci_high),
-                *(p_value(adjusted[name]) if adjusted else MISSING for name in names),
+                *(p_value(adjusted[name]) if adjusted else NO_VALUE for name in names),
                 *(
                     percent(share)
                     for share in wins.loc[model.model, ["fold_share", "bootstrap_share"]]
@@ -201,7 +195,7 @@ def differences(results: Results) -> Iterator[Exhibit]:
 
 def _tests_summary(results: Results, tests: pd.DataFrame) -> Exhibit:
     def separated(own: pd.DataFrame) -> str:
-        return f"{(own['p_adjusted'] < ALPHA).sum()} of {len(own)}" if len(own) else MISSING
+        return f"{(own['p_adjusted'] < ALPHA).sum()} of {len(own)}" if len(own) else NO_VALUE
 
     rows = [
         [
@@ -316,7 +310,7 @@ def equations(results: Results) -> Iterator[Exhibit]:
                     _term(term.predictor, term.level),
                     f"{term.coefficient:z.6g}".replace("-", "−"),
                     "" if pd.isna(term.odds_ratio) else f"{term.odds_ratio:#.4g}".rstrip("."),
-                    plain(term.imputed),
+                    or_blank(term.imputed),
                 ]
                 for term in terms.itertuples()
             ],
@@ -352,7 +346,7 @@ def changes(results: Results) -> Iterator[Exhibit]:
             cells = [was if was == is_now else f"{was} → {is_now}" for was, is_now in pairs]
             rows.append([results.labels.get(model, model), *cells])
     note = f"Against the run of {before['finished_at']:%Y-%m-%d %H:%M} UTC."
-    if changed := plain(now["changes"]):
+    if changed := or_blank(now["changes"]):
         note += f" What changed: {changed.rstrip('.')}."
     if before["cohort_rows"] != now["cohort_rows"]:
         note += f" The cohort went from {before['cohort_rows']:,} to {now['cohort_rows']:,} rows."

@@ -8,22 +8,21 @@ import pandas as pd
 from heart_assets.reporting.exhibits.exhibit import (
     Exhibit,
     Results,
-    digits_of,
     estimates,
     headings,
     reasons,
 )
-from heart_assets.science.evaluation.levels import MERGED_NOTE
-from heart_assets.science.evaluation.transport import SUBGROUP_METRICS
-from heart_assets.science.evaluation.wording import (
-    MISSING,
+from heart_assets.reporting.wording import (
+    NO_VALUE,
     in_sentence,
     p_value,
     percent,
     span,
     with_interval,
 )
-from heart_assets.science.metrics import METRICS
+from heart_assets.science.evaluation.levels import MERGED_NOTE
+from heart_assets.science.evaluation.transport import SUBGROUP_METRICS
+from heart_assets.science.metrics.registry import METRICS
 
 _TRANSPORT = ("roc_auc", "observed_expected", "calibration_intercept", "calibration_slope", "brier")
 
@@ -76,8 +75,8 @@ def sites(results: Results) -> Iterator[Exhibit]:
             [
                 METRICS[row.metric].label + suffix,
                 str(row.sites),
-                with_interval(row.value, row.ci_low, row.ci_high, digits_of(row.metric)),
-                span(row.prediction_low, row.prediction_high, digits_of(row.metric)),
+                with_interval(row.value, row.ci_low, row.ci_high, METRICS[row.metric].digits),
+                span(row.prediction_low, row.prediction_high, METRICS[row.metric].digits),
                 percent(row.i_squared),
             ]
             for suffix, own in _with_comparators(results, "site_summaries")
@@ -104,7 +103,7 @@ def external(results: Results) -> Iterator[Exhibit]:
             f"The final models on {file}",
             ["Model", *headings(names), "p"],
             [
-                [label, *estimates(own, names), against.get(own["model"].iloc[0], MISSING)]
+                [label, *estimates(own, names), against.get(own["model"].iloc[0], NO_VALUE)]
                 for label, own in results.by_model(scored)
             ],
             f"{first['events']:,} of {first['patients']:,} patients have the event. Intervals are "

@@ -18,7 +18,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from heart_assets.science.evaluation.wording import as_published_notice
+from heart_assets.reporting.wording import as_published_notice
 from heart_assets.study import Study
 
 # Okabe and Ito's colours. Shape or dash always repeats what colour says.
@@ -77,7 +77,7 @@ def _wrapped(title: str, room: int) -> str:
     return f"{title[:cut]}\n{title[cut:]}"
 
 
-def key(label: str, **style: Any) -> Artist:
+def legend_entry(label: str, **style: Any) -> Artist:
     """An entry of a legend."""
     return Line2D([], [], label=f" {short(label, 60)}", **style)
 

@@ -12,16 +12,15 @@ from matplotlib.colors import to_rgba
 
 from heart_assets.reporting.figures.canvas import (
     BLUE,
-    GREY,
     INK,
     ORANGE,
     REFERENCE,
     Canvas,
     Tables,
-    key,
+    legend_entry,
     short,
 )
-from heart_assets.science.evaluation.wording import decimal, percent
+from heart_assets.reporting.wording import decimal, percent
 
 _BENCHMARK: dict[str, Any] = {"color": ORANGE, "linewidth": 1.1, "linestyle": "--"}
 _UNIT = (-0.02, 1.02)
@@ -52,9 +51,9 @@ def _panels(
 def _curves(canvas: Canvas, tables: Tables, metric: str, reference: str) -> Iterator[Axes]:
     curves, choice = tables["discrimination_curves"], recommended(tables)
     means = tables["metrics"].set_index(["metric", "model"])["mean"]
-    legend = [key("The panel’s model", color=BLUE), key(reference, **REFERENCE)]
+    legend = [legend_entry("The panel’s model", color=BLUE), legend_entry(reference, **REFERENCE)]
     if len(tables["ranking"]) > 1:
-        legend.insert(1, key(choice["label"], **_BENCHMARK))
+        legend.insert(1, legend_entry(choice["label"], **_BENCHMARK))
     is_roc = metric == "roc_auc"
     labels = ("1 − specificity", "Sensitivity") if is_roc else ("Recall", "Precision")
 
@@ -91,7 +90,10 @@ _CALIBRATION_LABELS = ("Predicted risk", "Observed share with the event")
 
 
 def _calibration_legend() -> list[Artist]:
-    return [key("Lowess, with 95% band", color=BLUE), key("Perfect calibration", **REFERENCE)]
+    return [
+        legend_entry("Lowess, with 95% band", color=BLUE),
+        legend_entry("Perfect calibration", **REFERENCE),
+    ]
 
 
 def _calibration_curve(axes: Axes, curve: pd.DataFrame, top: float) -> None:
@@ -110,7 +112,10 @@ def _top(*frames: pd.DataFrame) -> float:
 def calibration(canvas: Canvas, tables: Tables) -> None:
     curves, groups = tables["calibration_curves"], tables["calibration_groups"]
     dots: dict[str, Any] = {"color": INK, "marker": "o", "markersize": 2.5, "linestyle": ""}
-    legend, top = [*_calibration_legend(), key("Tenths of risk", **dots)], _top(curves, groups)
+    legend, top = (
+        [*_calibration_legend(), legend_entry("Tenths of risk", **dots)],
+        _top(curves, groups),
+    )
     for axes, model, curve in _panels(canvas, tables, curves, *_CALIBRATION_LABELS, legend):
         _calibration_curve(axes, curve, top)
         own = groups[groups["model"] == model]
@@ -135,9 +140,9 @@ def decision_curves(canvas: Canvas, tables: Tables) -> None:
     useful = curves.loc[curves["net_benefit"] > 0.02 * top, "threshold"]
     right = min(1.0, 1.2 * max([top, *useful]))
     legend = [
-        key("Treat by the model", color=BLUE),
-        key("Treat all", **_BENCHMARK),
-        key("Treat none", **REFERENCE),
+        legend_entry("Treat by the model", color=BLUE),
+        legend_entry("Treat all", **_BENCHMARK),
+        legend_entry("Treat none", **REFERENCE),
     ]
     for axes, _, curve in _panels(canvas, tables, curves, "Threshold risk", "Net benefit", legend):
         axes.plot([0, 1], [0, 0], **REFERENCE)
@@ -152,9 +157,9 @@ def risk_distributions(canvas: Canvas, tables: Tables) -> None:
     bins = bins.assign(share=(100 * bins["rows"] / totals).astype(float))
     top, right = bins["share"].max() * 1.05, bins["high"].max()
     legend = [
-        key("With the event (above)", color=ORANGE, linewidth=6),
-        key("Without it (below)", color=BLUE, linewidth=6),
-        key("Threshold", **REFERENCE),
+        legend_entry("With the event (above)", color=ORANGE, linewidth=6),
+        legend_entry("Without it (below)", color=BLUE, linewidth=6),
+        legend_entry("Threshold", **REFERENCE),
     ]
     labels = ("Predicted risk", "Share of the outcome group, %")
     for axes, _, own in _panels(canvas, tables, bins, *labels, legend, aspect=0.65):
@@ -192,7 +197,10 @@ def confusion_matrices(canvas: Canvas, tables: Tables) -> None:
 def learning_curves(canvas: Canvas, tables: Tables) -> None:
     curves = tables["mean_learning_curves"]
     curves = curves[curves["training"] >= 0.1].astype({"epoch": int})
-    legend = [key("Training", **_BENCHMARK), key("Validation, with quartiles", color=BLUE)]
+    legend = [
+        legend_entry("Training", **_BENCHMARK),
+        legend_entry("Validation, with quartiles", color=BLUE),
+    ]
     top = curves[["loss", "validation_q3"]].max().max()
     for axes, _, curve in _panels(canvas, tables, curves, "Epoch", "Log loss", legend):
         epoch = curve["epoch"] + 1
@@ -202,34 +210,3 @@ def learning_curves(canvas: Canvas, tables: Tables) -> None:
         axes.plot(epoch, curve["validation_loss"], color=BLUE)
         axes.plot(epoch, curve["loss"], **_BENCHMARK)
         axes.set(xlim=(0, curves["epoch"].max() + 2), ylim=(0, top * 1.05))
-
-
-def paper_violins(canvas: Canvas, tables: Tables) -> None:
-    figures = tables["paper_figures"].dropna(subset="ours")
-    if figures.empty:
-        return
-    labels = tables["ranking"].set_index("model")["label"]
-    groups = sorted(figures.groupby("model"), key=lambda group: labels[group[0]])
-    ours: dict[str, Any] = {"color": BLUE, "marker": "o", "markersize": 3, "linestyle": ""}
-    paper: dict[str, Any] = {"color": ORANGE, "marker": "^", "markersize": 4, "linestyle": ""}
-    (axes,) = canvas.rows(
-        [labels[model] for model, _ in groups],
-        ["Accuracy, precision, recall, F1 and kappa, %"],
-        [key("Ours", **ours), key("The paper’s", **paper)],
-        row_height=0.34,
-    )
-    for row, (_, scores) in enumerate(groups):
-        for column, side, shift, style in (("ours", "low", -1, ours), ("paper", "high", 1, paper)):
-            values = 100 * scores[column].to_numpy()
-            if np.ptp(values) > 0:
-                axes.violinplot(
-                    values,
-                    [row],
-                    orientation="horizontal",
-                    widths=0.9,
-                    showextrema=False,
-                    side=side,  # type: ignore[arg-type]
-                    facecolor=(style["color"], 0.3),
-                    linecolor=GREY,
-                )
-            axes.plot(values, [row + 0.14 * shift] * len(values), **style)

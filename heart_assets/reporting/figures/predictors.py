@@ -12,10 +12,10 @@ from heart_assets.reporting.figures.canvas import (
     WIDTH,
     Canvas,
     Tables,
-    key,
+    legend_entry,
     short,
 )
-from heart_assets.science.evaluation.wording import decimal, percent
+from heart_assets.reporting.wording import decimal, percent
 
 MAX_HISTOGRAMS = 16
 MAX_IMPORTANT = 14
@@ -48,8 +48,8 @@ def histograms(canvas: Canvas, tables: Tables) -> None:
     if len(groups) > MAX_HISTOGRAMS:
         groups = sorted(groups, key=lambda group: -_separation(group[1]))[:MAX_HISTOGRAMS]
     legend = [
-        key("Without the event", color=BLUE, lw=6, alpha=0.45),
-        key("With the event", color=ORANGE),
+        legend_entry("Without the event", color=BLUE, lw=6, alpha=0.45),
+        legend_entry("With the event", color=ORANGE),
     ]
     titles = [short(name, 28) for name, _ in groups]
     grid = canvas.panels(

@@ -5,7 +5,7 @@ import pandas as pd
 
 from heart_assets.science.evaluation.evidence import SCORES, Evidence
 from heart_assets.science.evaluation.result import INTERVAL, METRIC, Rows, result
-from heart_assets.science.metrics import measure
+from heart_assets.science.metrics.registry import measure
 from heart_assets.science.statistics.bootstrap import resample
 from heart_assets.science.statistics.estimates import moments
 from heart_assets.science.statistics.tally import Scored
@@ -143,7 +143,7 @@ def _changed_folds(
             continue
         changed = Scored.of(outcome[rows], risk[None, rows], None, threshold)
         values.append(measure(changed.tallies[0], SENSITIVITY_METRICS)[:, 0])
-        if evidence.scheme != "repeated_folds":
+        if not evidence.scheme.resamples:
             both = np.concatenate([fold.rows, row_id[rows]])
             codes, patients = pd.factorize(both if patient is None else patient[both])
             held_out = evidence.held_out(fold)

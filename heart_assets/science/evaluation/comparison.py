@@ -15,7 +15,6 @@ from heart_assets.science.statistics.estimates import (
     corrected_mean,
     fixed_mean,
     holm,
-    these_sites_mean,
 )
 from heart_assets.science.statistics.paired import difference_variance, mcnemar
 from heart_assets.science.statistics.tally import Scored
@@ -108,8 +107,8 @@ def comparisons(evidence: Evidence) -> Rows:
         estimate = evidence.over_folds(values[a] - values[b], variances)
         margin = evidence.study.evaluation.margin if name == "roc_auc" else None
         for row in difference_rows(evidence.models, pairs, estimate, margin, decides=True):
-            yield row | {"metric": name, "test": evidence.method(name)}
-        if evidence.scheme == "repeated_folds":
+            yield row | {"metric": name, "test": evidence.scheme.method(name)}
+        if evidence.scheme.resamples:
             plain = corrected_mean(values[a] - values[b], evidence.study.validation.folds)
             for row in difference_rows(evidence.models, pairs, plain, None, decides=False):
                 yield row | {"metric": name, "test": "corrected_t"}
@@ -196,7 +195,7 @@ def _with_holm(rows: list[Row]) -> list[Row]:
     needs=(*SCORES, "comparisons"),
 )
 def ranking(evidence: Evidence) -> Rows:
-    estimate = _against_chance(evidence)
+    estimate = evidence.estimate("roc_auc", here=True)
     p_chance = holm(np.where(estimate.value < 0.5, 1, estimate.p_value(0.5)))
     standings = _standings(evidence)
     contenders = [
@@ -217,14 +216,6 @@ def ranking(evidence: Evidence) -> Rows:
             "p_chance": p_chance[index],
             "recommended": index == choice,
         }
-
-
-def _against_chance(evidence: Evidence) -> Estimate:
-    values = evidence.fold_values["roc_auc"]
-    variances = [each.variance for each in evidence.assessed("roc_auc")]
-    if evidence.scheme != "leave_one_site_out":
-        return evidence.over_folds(values, variances)
-    return these_sites_mean(values, np.stack(variances, axis=-1))
 
 
 def _standings(evidence: Evidence) -> dict[str, Row]:

@@ -13,7 +13,7 @@ import pandas as pd
 
 from heart_assets.science.evaluation.evidence import Evidence
 from heart_assets.science.evaluation.result import INTERVAL, Rows, result
-from heart_assets.science.metrics import METRICS, measure, net_benefit
+from heart_assets.science.metrics.registry import METRICS, measure, net_benefit
 from heart_assets.science.statistics.bootstrap import percentile_interval, resample
 from heart_assets.science.statistics.calibration import smooth_outcomes
 from heart_assets.science.statistics.tally import Scored, Tally, ratio

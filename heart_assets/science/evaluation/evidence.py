@@ -1,22 +1,20 @@
 """What results are computed from, with the intermediates that several of them share."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from heart_assets.science.cohort import Cohort
-from heart_assets.science.metrics import METRICS, measure
+from heart_assets.science.metrics.registry import measure, metrics_of
+from heart_assets.science.schemes.registry import scheme_of
 from heart_assets.science.statistics.assessment import Assessed, assess
 from heart_assets.science.statistics.bootstrap import resample
 from heart_assets.science.statistics.estimates import (
     Estimate,
-    fixed_mean,
     moments,
-    site_mean,
-    widened_mean,
 )
 from heart_assets.science.statistics.tally import Scored, Tally
 from heart_assets.study import Study
@@ -36,7 +34,8 @@ class Evidence:
         self.study = study
         self.cohort = cohort
         self.tables = tables
-        self.scheme = study.validation.scheme
+        self.scheme = scheme_of(study)
+        self.metrics = metrics_of(cohort.sample.endpoint)
         self.draws = study.evaluation.bootstrap
         self.seed = study.validation.seed
 
@@ -93,32 +92,34 @@ class Evidence:
     def test_sets(self) -> list[Scored]:
         """Sets within which risks may be ranked together. Ranking across sites would credit a
         model for knowing which site has more disease."""
-        if self.scheme == "leave_one_site_out":
+        if self.scheme.separates:
             return [self.held_out(fold) for fold in self.folds]
         return [self.pooled]
 
     def _scored(self, rows: np.ndarray, risks: np.ndarray) -> Scored:
         sample = self.cohort.sample
         patient = None if sample.patient is None else sample.patient[rows]
-        return Scored.of(sample.outcome[rows], risks, patient, self.study.evaluation.threshold)
+        event, weight = sample.endpoint.event[rows], sample.endpoint.weight
+        threshold = self.study.evaluation.threshold
+        return Scored.of(event, risks, patient, threshold, None if weight is None else weight[rows])
 
     @cached_property
     def fold_values(self) -> dict[str, np.ndarray]:
         """Each metric as (models, folds)."""
         values = np.array(
             [
-                [measure(tally, METRICS)[:, 0] for tally in self.held_out(fold).tallies]
+                [measure(tally, self.metrics)[:, 0] for tally in self.held_out(fold).tallies]
                 for fold in self.folds
             ]
         )
-        return dict(zip(METRICS, values.T, strict=True))
+        return dict(zip(self.metrics, values.T, strict=True))
 
     @cached_property
     def fold_assessments(self) -> list[dict[str, Assessed]]:
         """For a holdout or sites, where each fold's own sampling error enters the inference."""
-        if self.scheme == "repeated_folds":
+        if self.scheme.resamples:
             return []
-        return [self.assess(scored, list(METRICS)) for scored in self.test_sets]
+        return [self.assess(scored, self.metrics) for scored in self.test_sets]
 
     def assess(self, scored: Scored, names: Sequence[str]) -> dict[str, Assessed]:
         return assess(scored, names, self.draws, self.seed)
@@ -154,29 +155,19 @@ class Evidence:
         """`order` without the comparators."""
         return self.order[~self.is_comparator[self.order]]
 
-    def over_folds(self, values: np.ndarray, variances: Sequence[np.ndarray] = ()) -> Estimate:
+    def over_folds(
+        self, values: np.ndarray, variances: Sequence[np.ndarray] = (), here: bool = False
+    ) -> Estimate:
         """The mean over folds, by the inference that the scheme allows. `variances` has each
-        fold's sampling variance, which repeated folds do not need."""
-        if self.scheme == "repeated_folds":
-            return widened_mean(values, self.study.validation.folds)
+        fold's sampling variance, which a scheme that resamples does not need."""
         within = np.stack(variances, axis=-1) if len(variances) else np.full(values.shape, np.nan)
-        if self.scheme == "leave_one_site_out":
-            return site_mean(values, within)
-        return replace(fixed_mean(values, within), df=self.pooled.degrees_of_freedom)
+        mean = self.scheme.mean_here if here else self.scheme.mean
+        return mean(values, within, self.pooled.degrees_of_freedom)
 
-    def method(self, metric: str) -> str:
-        """The name of the scheme's inference for a metric."""
-        if self.scheme == "holdout":
-            return "delong_t" if metric == "roc_auc" else "bootstrap"
-        return "widened_t" if self.scheme == "repeated_folds" else "site_t"
-
-    def interval(
-        self, values: np.ndarray, assessed: Sequence[Assessed]
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The 95% interval of each model's mean over the folds."""
-        if self.scheme == "holdout":
-            return assessed[0].low, assessed[0].high
-        return self.over_folds(values, [each.variance for each in assessed]).interval()
+    def estimate(self, name: str, here: bool = False) -> Estimate:
+        """Each model's mean of a metric."""
+        variances = [each.variance for each in self.assessed(name)]
+        return self.over_folds(self.fold_values[name], variances, here)
 
     def assessed(self, name: str) -> list[Assessed]:
         return [fold[name] for fold in self.fold_assessments]

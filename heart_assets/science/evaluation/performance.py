@@ -15,7 +15,7 @@ from heart_assets.science.evaluation.result import (
     repeated,
     result,
 )
-from heart_assets.science.metrics import METRICS, measure
+from heart_assets.science.metrics.registry import METRICS, measure
 from heart_assets.science.statistics.assessment import (
     assessment_rows,
     point_values,
@@ -60,8 +60,7 @@ def fold_metrics(evidence: Evidence) -> Rows:
 def metrics(evidence: Evidence) -> Rows:
     for name, values in evidence.fold_values.items():
         count, mean, variance = moments(values)
-        low, high = evidence.interval(values, evidence.assessed(name))
-        method = evidence.method(name)
+        low, high = evidence.scheme.interval(evidence.estimate(name), evidence.assessed(name))
         for index, model in enumerate(evidence.models):
             undefined = len(evidence.folds) - count[index]
             reason = f"Undefined in {undefined} of the folds: {METRICS[name].undefined}."
@@ -70,7 +69,7 @@ def metrics(evidence: Evidence) -> Rows:
                 "metric": name,
                 "mean": mean[index],
                 "sd": np.sqrt(variance[index]),
-                "method": method,
+                "method": evidence.scheme.method(name),
                 "folds": count[index],
                 "undefined_folds": undefined,
                 "note": reason if undefined else None,

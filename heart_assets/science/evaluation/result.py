@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from types import ModuleType
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from heart_assets.science.evaluation.evidence import SCORES, Evidence
+from heart_assets.science.schemes.registry import scheme_of
 from heart_assets.study import Study
 from heart_assets.tables import MODEL, Column, Table, integer, number, text
 
@@ -49,11 +51,11 @@ def always(study: Study) -> bool:
 
 
 def by_site(study: Study) -> bool:
-    return study.validation.scheme == "leave_one_site_out"
+    return scheme_of(study).separates
 
 
 def repeated(study: Study) -> bool:
-    return study.validation.scheme == "repeated_folds"
+    return scheme_of(study).resamples
 
 
 def has_external(study: Study) -> bool:
@@ -79,3 +81,8 @@ def result(
         return Result(Table(rows.__name__, description, columns), needs, compute, applies)
 
     return declare
+
+
+def results_in(*modules: ModuleType) -> tuple[Result, ...]:
+    """The results that these modules declare, in the order of their declaration."""
+    return tuple(each for one in modules for each in vars(one).values() if isinstance(each, Result))

@@ -31,7 +31,6 @@ from heart_assets.science.evaluation.result import (
     has_external,
     result,
 )
-from heart_assets.science.metrics import METRICS
 from heart_assets.science.statistics.assessment import assessment_rows
 from heart_assets.science.statistics.random_effects import random_effects
 from heart_assets.science.statistics.tally import Scored
@@ -164,7 +163,7 @@ def _external_files(evidence: Evidence) -> Iterator[tuple[str, list[str], Scored
 )
 def external_metrics(evidence: Evidence) -> Rows:
     for file, models, scored in _external_files(evidence):
-        for row in assessment_rows(scored, models, evidence.assess(scored, list(METRICS))):
+        for row in assessment_rows(scored, models, evidence.assess(scored, evidence.metrics)):
             yield row | {"file": file}
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from heart_assets.science.cohort import Sample
 from heart_assets.science.fitting.model import FittedModel
-from heart_assets.science.fitting.scoring import roc_auc
+from heart_assets.science.metrics.scorers import ranking_auc
 
 # A large fold is sampled, so that about this many shuffled rows are scored in all.
 SCORED_ROWS = 200_000
@@ -26,7 +26,7 @@ def permutation_importance(
     scored = _at_most(most, held_out.outcome, random)
     matrix = model.preprocessor.transform(held_out.predictors.iloc[scored])
     outcome, risks = held_out.outcome[scored], model.risks(matrix)
-    intact, losses = roc_auc(outcome, risks), np.zeros(predictors)
+    intact, losses = ranking_auc(outcome, risks), np.zeros(predictors)
 
     shuffles = _shuffles(model, held_out, scored, matrix, permutations, random)
     for batch in _batches(shuffles, model.batch_rows):
@@ -35,7 +35,7 @@ def permutation_importance(
             shuffled = risks.copy()
             shuffled[changed] = answers[start : start + len(changed)]
             start += len(changed)
-            losses[predictor] += intact - roc_auc(outcome, shuffled)
+            losses[predictor] += intact - ranking_auc(outcome, shuffled)
     return losses / permutations
 
 

@@ -9,14 +9,10 @@ import pandas as pd
 from heart_assets.science.cohort import Sample
 from heart_assets.science.fitting.guard import guarded
 from heart_assets.science.fitting.plan import ModelPlan
-from heart_assets.science.fitting.preprocessing import (
-    Column,
-    Preprocessor,
-    fit_preprocessor,
-    level_text,
-)
-from heart_assets.science.learners.base import Training
+from heart_assets.science.fitting.training import row_weights, training_rows
 from heart_assets.science.learners.registry import Settings, load_learner
+from heart_assets.science.recipes.base import Recipe
+from heart_assets.science.recipes.predictors import Predictor, level_text
 
 BATCH_CELLS = 2**21
 
@@ -25,12 +21,12 @@ BATCH_CELLS = 2**21
 class FittedModel:
     plan: ModelPlan
     params: Settings  # the chosen candidate
-    preprocessor: Preprocessor
+    preprocessor: Recipe
     estimator: Any
     metadata: dict[str, Any] = field(default_factory=dict)
 
     @property
-    def columns(self) -> list[Column]:
+    def columns(self) -> list[Predictor]:
         return self.preprocessor.columns
 
     @property
@@ -62,10 +58,9 @@ class FittedModel:
 
         Each level is set against its predictor's first, which is listed with an odds ratio of 1.
         """
-        linear = load_learner(self.plan.learner).coefficients(self.estimator)
-        if linear is None:
+        if not self.plan.entry.additive:
             return None
-        intercept, slopes = linear
+        intercept, slopes = load_learner(self.plan.learner).coefficients(self.estimator)
         terms: list[tuple[str | None, str | None, float, str | None]] = []
         for column in self.columns:
             if column.fill is None:
@@ -91,26 +86,8 @@ class FittedModel:
 
 def fit_model(plan: ModelPlan, params: Settings, sample: Sample) -> FittedModel:
     with guarded(plan.learner, f"{plan.name} could not be fitted") as learner:
-        preprocessor, training = prepare(plan, sample, row_weights(plan, sample))
+        preprocessor, training = training_rows(plan, sample, row_weights(plan, sample))
         estimator = learner.fit(plan.fixed | params, training)
     model = FittedModel(plan, params, preprocessor, estimator)
     model.risks(training.matrix[:8])  # a fit that diverged is an error now, not when it is used
     return model
-
-
-def row_weights(plan: ModelPlan, sample: Sample) -> np.ndarray | None:
-    if plan.class_weights == "none":
-        return None
-    outcome = sample.outcome.astype(np.int64)
-    return len(outcome) / (2 * np.bincount(outcome)[outcome])
-
-
-def prepare(
-    plan: ModelPlan, sample: Sample, weight: np.ndarray | None
-) -> tuple[Preprocessor, Training]:
-    outcome = sample.outcome.astype(np.int64)
-    if outcome.min() == outcome.max():
-        raise ValueError("the training rows hold only one outcome")
-    preprocessor = fit_preprocessor(sample, plan.scaling)
-    matrix = preprocessor.transform(sample.predictors)
-    return preprocessor, Training(matrix, outcome, weight, sample.patient, plan.seed)

@@ -4,23 +4,19 @@ import json
 import re
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
-from importlib.metadata import distributions, packages_distributions
-from importlib.util import find_spec
-from itertools import product
-from math import prod
-from pathlib import Path
-from typing import Any
 
 from heart_assets.errors import StudyError
-from heart_assets.science.learners import registry
-from heart_assets.science.learners.registry import LEARNERS, Settings, entry_of, load_learner
+from heart_assets.science.learners.registry import (
+    LEARNERS,
+    Entry,
+    Settings,
+    entry_of,
+    learners_for,
+)
+from heart_assets.science.metrics.registry import METRICS
+from heart_assets.science.outcomes.binary import Binary
+from heart_assets.science.tuning.candidates import Grids, list_candidates, narrowed
 from heart_assets.study import ModelEntry, Study
-
-Grid = list[dict[str, list[Any]]]
-MAX_CANDIDATES = 100_000
-EXACT_KERNEL_ROWS = 5_000
-LANDMARKS = 200
-SHARED_CODE = ("guard", "importance", "model", "preprocessing", "scoring", "search")
 
 
 @dataclass(frozen=True)
@@ -30,10 +26,10 @@ class ModelPlan:
     tuning: str
     fixed: Settings
     candidates: list[Settings]  # each is laid over `fixed`
-    grid: Grid
+    grid: Grids
     select_by: str
     class_weights: str
-    scaling: str
+    scaling: str  # the recipe's name
     inner_folds: int
     seed: int
 
@@ -42,8 +38,12 @@ class ModelPlan:
         return LEARNERS[self.name].label if self.name == self.learner else self.name
 
     @property
+    def entry(self) -> Entry:
+        return entry_of(self.learner)
+
+    @property
     def complexity(self) -> int:
-        return entry_of(self.learner).complexity
+        return self.entry.complexity
 
     @property
     def searches(self) -> bool:
@@ -52,7 +52,7 @@ class ModelPlan:
 
 def plan_models(study: Study) -> list[ModelPlan]:
     entries = study.models.entries
-    names = study.models.names or list(LEARNERS)
+    names = study.models.names or learners_for(Binary.kind)
     for name in entries:
         if name not in names:
             raise _error(study, "models", name, f"add {name!r} to models.names, or remove it.")
@@ -64,75 +64,11 @@ def plan_models(study: Study) -> list[ModelPlan]:
 
 def for_cohort(plan: ModelPlan, rows: int) -> ModelPlan:
     """The plan for a cohort of this size, the same in all its folds."""
-    if plan.learner == "svm" and rows > EXACT_KERNEL_ROWS:
-        return replace(plan, fixed={"landmarks": LANDMARKS} | plan.fixed)
-    return plan
+    return replace(plan, fixed=plan.entry.cost.settings_for(rows) | plan.fixed)
 
 
 def plan_note(plan: ModelPlan) -> str | None:
-    if plan.learner == "svm" and plan.fixed.get("landmarks"):
-        return (
-            f"Fitted with a kernel approximation (Nystroem, {plan.fixed['landmarks']} landmarks, "
-            "then a linear machine with squared hinge loss), which replaces the exact kernel "
-            f"above {EXACT_KERNEL_ROWS:,} rows."
-        )
-    return None
-
-
-def check_plan(plan: ModelPlan) -> None:
-    """Refuses settings that the library would. Imports it only for settings of the user's own."""
-    builtin = LEARNERS.get(plan.learner)
-    if builtin and (plan.grid, plan.fixed) == (builtin.grid, builtin.fixed):
-        return
-    key = "" if builtin else ".estimator"
-    try:
-        learner = load_learner(plan.learner)
-        key = ""
-        for candidate in _showing_every_value(plan.candidates):
-            learner.check(plan.fixed | candidate)
-    except (ValueError, TypeError) as error:
-        raise StudyError(f"models.{plan.name}{key}: {error}") from None
-    if plan.class_weights == "balanced" and not supports_weights(plan):
-        raise StudyError(
-            f"models.{plan.name}: {plan.learner} takes no sample weights, which "
-            'models.class_weights = "balanced" needs.'
-        )
-
-
-def supports_weights(plan: ModelPlan) -> bool:
-    return plan.learner in LEARNERS or load_learner(plan.learner).supports_weights(
-        plan.fixed | plan.candidates[0]
-    )
-
-
-def dependencies(plan: ModelPlan) -> tuple[list[Path], list[str]]:
-    """The source files and the installed distributions that decide this plan's results."""
-    entry, learners = entry_of(plan.learner), Path(registry.__file__).parent
-    modules = ("base", entry.implementation.split(".")[0], *entry.modules)
-    files = [
-        learners.parent / "resampling.py",
-        *(Path(__file__).with_name(f"{name}.py") for name in SHARED_CODE),
-        *(learners / f"{name}.py" for name in modules),
-    ]
-    libraries = [_distribution(name) for name in entry.libraries]
-    package = plan.learner.split(".")[0]
-    if plan.learner not in LEARNERS and package != "sklearn":
-        libraries += packages_distributions().get(package, [])
-        files += _source_of(plan.learner.rpartition(".")[0])
-    return files, sorted({"numpy", "scipy", "scikit-learn", *libraries})
-
-
-def _distribution(library: str) -> str:
-    """XGBoost is installed under either of two names."""
-    return f"{library}-cpu" if any(distributions(name=f"{library}-cpu")) else library
-
-
-def _source_of(module: str) -> list[Path]:
-    try:
-        spec = find_spec(module)
-    except ImportError:
-        return []  # `check_plan` explains
-    return [Path(spec.origin)] if spec and spec.has_location and spec.origin else []
+    return plan.entry.cost.note(plan.fixed)
 
 
 def _plan(study: Study, name: str, entry: ModelEntry) -> ModelPlan:
@@ -147,7 +83,7 @@ def _plan(study: Study, name: str, entry: ModelEntry) -> ModelPlan:
     for setting in sorted(own.keys() & {key for part in entry.grid or [] for key in part}):
         raise _error(study, table, "fixed", f"{setting!r} is in the grid too.")
 
-    grid = (entry.grid or _narrowed(builtin.grid, own)) if searches else []
+    grid = (entry.grid or narrowed(builtin.grid, own)) if searches else []
     # A variant with its own grid, or with none, starts from the library's defaults.
     # A network has no such defaults: its fixed settings are its architecture.
     inherits = not builtin.grid or (searches and not (entry.learner and entry.grid))
@@ -160,18 +96,23 @@ def _plan(study: Study, name: str, entry: ModelEntry) -> ModelPlan:
             raise _error(study, table, key, "a setting cannot be a date or a time.") from None
 
     select_by = study.models.select_by
-    if learner == "svm" and select_by != "accuracy":
-        select_by = "roc_auc"  # it has no risks until the chosen machine is calibrated
+    if METRICS[select_by].reads == "risk" and not builtin.searches_risks:
+        select_by = "roc_auc"
+    try:
+        draws = entry.draws if tuning == "random" else None
+        candidates = list_candidates(grid, draws, study.validation.seed)
+    except ValueError as error:
+        raise _error(study, table, "grid", str(error)) from None
     return ModelPlan(
         name=name,
         learner=learner,
         tuning=tuning,
         fixed=fixed | own,
-        candidates=_candidates(study, table, grid, entry.draws if tuning == "random" else None),
+        candidates=candidates,
         grid=grid,
         select_by=select_by,
         class_weights=study.models.class_weights,
-        scaling=study.models.scaling,
+        scaling=builtin.recipe or study.models.scaling,
         inner_folds=study.validation.inner_folds,
         seed=study.validation.seed,
     )
@@ -197,39 +138,6 @@ def _learner(study: Study, name: str, entry: ModelEntry) -> str:
             + f"Choose from {', '.join(LEARNERS)}, or give [{table}] a `learner` or `estimator`.",
         )
     return learner
-
-
-def _narrowed(grid: Grid, fixed: Settings) -> Grid:
-    """A built-in grid without the settings that the study fixes."""
-    parts = [{key: part[key] for key in part if key not in fixed} for part in grid]
-    return [part for index, part in enumerate(parts) if part not in parts[:index]]
-
-
-def _candidates(study: Study, table: str, grid: Grid, draws: int | None) -> list[Settings]:
-    size = sum(prod(map(len, part.values())) for part in grid)
-    if min(size, draws or size) > MAX_CANDIDATES:
-        raise _error(
-            study,
-            table,
-            "grid",
-            f"{size:,} candidates are over the limit of {MAX_CANDIDATES:,}. "
-            'Shrink the grid, or draw fewer with tuning = "random".',
-        )
-    if draws:
-        from sklearn.model_selection import ParameterSampler
-
-        return list(ParameterSampler(grid, min(draws, size), random_state=study.validation.seed))
-    # ParameterGrid's order, without the second that scikit-learn takes to import.
-    return [
-        dict(zip(sorted(part), values, strict=True))
-        for part in grid or [{}]
-        for values in product(*(part[key] for key in sorted(part)))
-    ]
-
-
-def _showing_every_value(candidates: list[Settings]) -> list[Settings]:
-    first = {repr(item): found for found in reversed(candidates) for item in found.items()}
-    return list(first.values()) or candidates[:1]
 
 
 def _error(study: Study, section: str, key: str, message: str) -> StudyError:

@@ -11,10 +11,12 @@ import numpy as np
 import pandas as pd
 
 from heart_assets.errors import FitError
+from heart_assets.science.fitting.dependencies import dependencies
 from heart_assets.science.fitting.guard import guarded
 from heart_assets.science.fitting.model import FittedModel
-from heart_assets.science.fitting.plan import ModelPlan, dependencies
-from heart_assets.science.fitting.preprocessing import Column, Preprocessor
+from heart_assets.science.fitting.plan import ModelPlan
+from heart_assets.science.recipes.predictors import Predictor
+from heart_assets.science.recipes.registry import RECIPES
 
 FORMAT = 1
 PROBE_ROWS = 32
@@ -52,7 +54,7 @@ def load_model(saved: bytes) -> FittedModel:
                     f"and this release reads format {FORMAT}"
                 )
             plan = ModelPlan(**description["plan"])
-            columns = [Column(**column) for column in description["columns"]]
+            columns = [Predictor(**column) for column in description["columns"]]
             estimator = archive.read("estimator")
     except FitError:
         raise
@@ -65,7 +67,7 @@ def load_model(saved: bytes) -> FittedModel:
         model = FittedModel(
             plan,
             plan.candidates[0],
-            Preprocessor(columns, plan.scaling),
+            RECIPES[plan.scaling](columns),
             learner.load(estimator),
             description["metadata"],
         )
@@ -86,8 +88,8 @@ def _require_same_releases(libraries: dict[str, str]) -> None:
             raise ValueError(f"it was saved with {name} {then}, and {now} is installed")
 
 
-def _probes(columns: list[Column]) -> dict[str, list[Any]]:
-    """Made-up rows across the training ranges, the last of them all gaps."""
+def _probes(columns: list[Predictor]) -> dict[str, list[Any]]:
+    """Made-up rows across the training ranges, the last of them all missing."""
     random = np.random.default_rng(0)
     probes: dict[str, list[Any]] = {}
     for column in columns:

@@ -5,16 +5,16 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from difflib import get_close_matches
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from heart_assets.science.cohort import Sample
 from heart_assets.science.learners.registry import Settings
+from heart_assets.science.metrics.scorers import Response
+from heart_assets.science.schemes.splits import inner_splits
 
-# What a selection metric reads from a model: any score that ranks, the risk, or the 0/1 call.
-Response = Literal["ranking", "risk", "call"]
 Responses = Iterator[tuple[int, np.ndarray]]  # by position in the list of candidates
 CALIBRATION_FOLDS = 5
 
@@ -35,8 +35,6 @@ class Training:
 
     def splits(self, most: int) -> list[tuple[np.ndarray, np.ndarray]]:
         """Stratified folds of whole patients; fewer than `most` if a class is that rare."""
-        from heart_assets.science.resampling import inner_splits
-
         patient = np.arange(len(self.outcome)) if self.patient is None else self.patient
         rarest = min(len(pd.unique(patient[self.outcome == label])) for label in (0, 1))
         sample = Sample(pd.DataFrame(), (), self.outcome, self.patient)
@@ -89,9 +87,9 @@ class Learner:
     def learning_curves(self, estimator: Any) -> pd.DataFrame | None:
         return None
 
-    def coefficients(self, estimator: Any) -> tuple[float, np.ndarray] | None:
-        """The intercept and slopes, where the log odds are linear in the matrix."""
-        return None
+    def coefficients(self, estimator: Any) -> tuple[float, np.ndarray]:
+        """The intercept and slopes of an additive learner."""
+        raise NotImplementedError
 
     def dump(self, estimator: Any) -> bytes:
         return pickle.dumps(estimator, protocol=5)

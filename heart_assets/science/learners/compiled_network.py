@@ -60,7 +60,7 @@ class State(NamedTuple):
     optimiser: list[Any]
 
 
-class Rows(NamedTuple):
+class PaddedRows(NamedTuple):
     """Padded at the end; only the first `size` are real."""
 
     matrix: Any
@@ -88,12 +88,12 @@ def pad(array: np.ndarray, length: int) -> np.ndarray:
     return padded
 
 
-def pad_rows(matrix: np.ndarray, outcome: np.ndarray, weight: np.ndarray, unit: int) -> Rows:
+def pad_rows(matrix: np.ndarray, outcome: np.ndarray, weight: np.ndarray, unit: int) -> PaddedRows:
     """Pads to `unit` times a power of two, which folds of about one size then share."""
     length = unit << ((len(outcome) - 1) // unit).bit_length()
     size = np.int32(len(outcome))
     return jax.device_put(
-        Rows(pad(matrix, length), pad(outcome[:, None], length), pad(weight, length), size)
+        PaddedRows(pad(matrix, length), pad(outcome[:, None], length), pad(weight, length), size)
     )
 
 
@@ -145,14 +145,18 @@ class CompiledNetwork:
     def _infer(self, state: State, matrix: Any) -> Any:
         return self.model.stateless_call(state.trainable, state.other, matrix, training=False)[0]
 
-    def _batch_loss(self, trainable: list[Any], other: list[Any], batch: Rows) -> tuple[Any, Any]:
+    def _batch_loss(
+        self, trainable: list[Any], other: list[Any], batch: PaddedRows
+    ) -> tuple[Any, Any]:
         real = jax.numpy.arange(self.batch_size) < batch.size
         risks, other = self.model.stateless_call(
             trainable, other, batch.matrix, training=True, mask=real
         )
         return _mean_loss(batch, risks), other
 
-    def _epoch(self, state: State, rows: Rows, order: Any, watched: Rows) -> tuple[State, Any]:
+    def _epoch(
+        self, state: State, rows: PaddedRows, order: Any, watched: PaddedRows
+    ) -> tuple[State, Any]:
         """Trains on `rows` in `order`; gives the mean training loss and the loss on `watched`."""
 
         def step(number: Any, carried: tuple[State, Any]) -> tuple[State, Any]:
@@ -160,7 +164,7 @@ class CompiledNetwork:
             start = number * self.batch_size
             chosen = jax.lax.dynamic_slice_in_dim(order, start, self.batch_size)
             size = jax.numpy.minimum(rows.size - start, self.batch_size)
-            batch = Rows(rows.matrix[chosen], rows.outcome[chosen], rows.weight[chosen], size)
+            batch = PaddedRows(rows.matrix[chosen], rows.outcome[chosen], rows.weight[chosen], size)
             (loss, other), gradients = jax.value_and_grad(self._batch_loss, has_aux=True)(
                 state.trainable, state.other, batch
             )
@@ -175,7 +179,7 @@ class CompiledNetwork:
         return state, jax.numpy.stack([total / rows.size, watched_loss])
 
 
-def _mean_loss(rows: Rows, risks: Any) -> Any:
+def _mean_loss(rows: PaddedRows, risks: Any) -> Any:
     """Padding has no weight, and does not count in the divisor."""
     losses = keras.losses.binary_crossentropy(rows.outcome, risks)
     return (losses * rows.weight).sum() / rows.size

@@ -14,7 +14,7 @@ from heart_assets.science.learners.base import Learner, Response, Training, from
 from heart_assets.science.learners.compiled_network import (
     Architecture,
     CompiledNetwork,
-    Rows,
+    PaddedRows,
     State,
     compiled_network,
     pad_rows,
@@ -140,8 +140,8 @@ class Networks(Learner):
 def train(
     network: CompiledNetwork,
     state: State,
-    rows: Rows,
-    watched: Rows,
+    rows: PaddedRows,
+    watched: PaddedRows,
     settings: NetworkSettings,
     random: np.random.Generator,
 ) -> tuple[State, np.ndarray]:

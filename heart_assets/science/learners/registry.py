@@ -5,10 +5,10 @@ from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from heart_assets.science.learners.sizing import KernelSizing, Settings, Sizing, TreeSizing
+
 if TYPE_CHECKING:
     from heart_assets.science.learners.base import Learner
-
-Settings = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -16,26 +16,30 @@ class Entry:
     label: str
     complexity: int  # a rank: the lowest is the easiest to explain and to deploy
     implementation: str  # module.Class, within this package
-    # Prior CPU seconds of one typical fit: (for any fit, for each million cells of its matrix).
-    seconds: tuple[float, float]
+    cost: Sizing
     grid: list[dict[str, list[Any]]] = field(default_factory=list)
     fixed: Settings = field(default_factory=dict)
     libraries: tuple[str, ...] = ()  # beyond scikit-learn, NumPy and SciPy
     modules: tuple[str, ...] = ()  # of this package, that the implementation relies on
     size: tuple[str, ...] = ()  # names of the setting whose smaller values come free
     shared: tuple[str, ...] = ()  # other settings whose values are cheaper searched together
+    outcomes: tuple[str, ...] = ("binary",)
+    recipe: str | None = None  # its own, in place of the study's
+    weights: bool | None = True  # whether it takes row weights; None if only its estimator knows
+    searches_risks: bool = True  # if not, a search ranks its decision values
+    additive: bool = False  # whether its log odds are a sum over the predictors
 
 
 TREES = {"n_estimators": [100, 200, 300]}
 BOOSTING = TREES | {"learning_rate": [0.01, 0.05, 0.1]}
 
 
-def _forest(label: str, complexity: int, name: str, seconds: tuple[float, float]) -> Entry:
+def _forest(label: str, complexity: int, name: str, per_million: float) -> Entry:
     return Entry(
         label,
         complexity,
         f"forests.{name}",
-        seconds,
+        TreeSizing(0.005, per_million),
         grid=[TREES | {"max_depth": [3, 5, None], "min_samples_leaf": [1, 5]}],
         modules=("tree_builder",),
         size=("n_estimators",),
@@ -50,7 +54,7 @@ def _network(number: int, layers: list[int], **settings: Any) -> Entry:
         f"{', dropout' * ('dropout' in settings)})",
         8 + number,
         "networks.Networks",
-        (0.25, (7.0 if "dropout" in settings else 3.0) * len(layers)),
+        Sizing(0.25, (7.0 if "dropout" in settings else 3.0) * len(layers)),
         fixed={"layers": layers, **settings},
         libraries=("keras", "jax", "jaxlib"),
         modules=("compiled_network",),
@@ -62,28 +66,30 @@ LEARNERS = {
         "Logistic regression",
         1,
         "logistic_regression.Logistic",
-        (0.003, 0.1),
+        Sizing(0.003, 0.1),
         grid=[{"C": [0.01, 0.03, 0.1, 0.3, 1, 3, 10, 100]}],
         fixed={"max_iter": 5000},
+        additive=True,
     ),
     "svm": Entry(
         "Support vector machine",
         2,
         "svm.SupportVectors",
-        (0.003, 4.5),
+        KernelSizing(0.003, 4.5),
         grid=[
             {"kernel": ["linear"], "C": [0.01, 0.1, 1, 10]},
             {"kernel": ["rbf"], "C": [0.1, 1, 10, 100], "gamma": ["scale", 0.01, 0.1]},
         ],
         shared=("C",),
+        searches_risks=False,  # it has none until the chosen machine is calibrated
     ),
-    "random_forest": _forest("Random forest", 3, "RandomForest", (0.005, 7.0)),
-    "extra_trees": _forest("Extra trees", 4, "ExtraTrees", (0.005, 4.0)),
+    "random_forest": _forest("Random forest", 3, "RandomForest", 7.0),
+    "extra_trees": _forest("Extra trees", 4, "ExtraTrees", 4.0),
     "gradient_boosting": Entry(
         "Gradient boosting",
         5,
         "gradient_boosting.GradientBoosting",
-        (0.005, 9.0),
+        TreeSizing(0.005, 9.0),
         grid=[BOOSTING | {"max_depth": [1, 3]}],
         fixed={"subsample": 0.8},
         modules=("tree_builder",),
@@ -94,7 +100,7 @@ LEARNERS = {
         "XGBoost",
         6,
         "xgboost.XGBoost",
-        (0.015, 1.2),
+        Sizing(0.015, 1.2),
         grid=[BOOSTING | {"max_depth": [1, 3]}],
         fixed={"subsample": 0.8, "colsample_bytree": 0.8},
         libraries=("xgboost",),
@@ -105,7 +111,7 @@ LEARNERS = {
         "LightGBM",
         7,
         "lightgbm.LightGBM",
-        (0.012, 1.2),
+        Sizing(0.012, 1.2),
         grid=[BOOSTING | {"num_leaves": [3, 15]}],
         libraries=("lightgbm",),
         size=("n_estimators",),
@@ -114,7 +120,7 @@ LEARNERS = {
         "CatBoost",
         8,
         "catboost.CatBoost",
-        (0.12, 3.0),
+        Sizing(0.12, 3.0),
         grid=[BOOSTING | {"depth": [3, 5]}],
         fixed={"leaf_estimation_iterations": 10},
         libraries=("catboost",),
@@ -126,7 +132,11 @@ LEARNERS = {
     "dl4": _network(4, [64, 32], dropout=0.3, batch_normalisation=True),
 }
 
-USER_ESTIMATOR = Entry("", 20, "user_estimator.UserEstimator", (0.02, 3.0))
+USER_ESTIMATOR = Entry("", 20, "user_estimator.UserEstimator", Sizing(0.02, 3.0), weights=None)
+
+
+def learners_for(outcome: str) -> list[str]:
+    return [name for name, entry in LEARNERS.items() if outcome in entry.outcomes]
 
 
 def entry_of(learner: str) -> Entry:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.special import expit, logit
 
-from heart_assets.science.metrics import METRICS, measure
+from heart_assets.science.metrics.registry import METRICS, measure
 from heart_assets.science.statistics.bootstrap import percentile_interval, resample
 from heart_assets.science.statistics.estimates import ALPHA, ROUNDING, Estimate, moments
 from heart_assets.science.statistics.paired import delong_covariance

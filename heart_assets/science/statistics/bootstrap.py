@@ -1,6 +1,7 @@
 """The bootstrap of patients. Every model is scored on the same resamples."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -36,23 +37,20 @@ def resample(
         _draw(sizes, min(_DRAWS_AT_ONCE, draws - done), random)
         for done in range(0, draws, _DRAWS_AT_ONCE)
     ]
+    weight = np.ones(len(scored.outcome)) if scored.weight is None else scored.weight
     results = []
     for risk, exact in zip(scored.risks, scored.tallies, strict=True):
         tally = exact.binned()
         bins = len(tally.risk)
         place = np.searchsorted(exact.risk[exact.bin_starts], risk, side="right") - 1
         rows_of_unit = csr_array(
-            (np.ones(len(risk)), (place + bins * (scored.outcome == 1), unit[scored.patient])),
+            (weight, (place + bins * (scored.outcome == 1), unit[scored.patient])),
             shape=(2 * bins, sum(sizes)),
         )
         values = []
         for times_drawn in chunks:
             counts = rows_of_unit @ (times_drawn == 0 if out_of_bag else times_drawn).astype(float)
-            values.append(
-                statistic(
-                    Tally(tally.risk, counts[bins:], counts[:bins], tally.rows, tally.threshold)
-                )
-            )
+            values.append(statistic(replace(tally, events=counts[bins:], others=counts[:bins])))
         binning_error = 0 if tally is exact else np.nan_to_num(statistic(tally) - statistic(exact))
         results.append(np.concatenate(values, axis=-1) - binning_error)
     return np.stack(results)

@@ -6,11 +6,13 @@ its bootstrap resamples (many).
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 MAX_EXACT_RISKS = 512
 NEGLIGIBLE = 1e-100
+Weight = np.ndarray | None  # of each row; None when each counts once
 
 
 def ratio(numerator: np.ndarray, denominator: np.ndarray) -> np.ndarray:
@@ -27,12 +29,17 @@ class Tally:
     threshold: float
 
     @classmethod
-    def of(cls, outcome: np.ndarray, risk: np.ndarray, threshold: float = 0.5) -> "Tally":
+    def of(
+        cls, outcome: np.ndarray, risk: np.ndarray, threshold: float = 0.5, weight: Weight = None
+    ) -> "Tally":
         distinct, rows = np.unique(risk, return_counts=True)
-        event_risk, event_rows = np.unique(risk[outcome == 1], return_counts=True)
-        events = np.zeros(len(distinct))
-        events[np.searchsorted(distinct, event_risk)] = event_rows
-        return cls(distinct, events[:, None], (rows - events)[:, None], rows, threshold)
+        if weight is None:  # sorting the events' risks first makes a large tally far quicker
+            place = np.searchsorted(distinct, np.sort(risk[outcome == 1]))
+            counts, events = rows, np.bincount(place, minlength=len(rows)).astype(float)
+        else:
+            place = np.searchsorted(distinct, risk)
+            counts, events = np.bincount(place, weight), np.bincount(place, weight * outcome)
+        return cls(distinct, events[:, None], (counts - events)[:, None], rows, threshold)
 
     @cached_property
     def counts(self) -> np.ndarray:
@@ -92,27 +99,26 @@ class Scored:
     risks: np.ndarray  # (models, rows)
     patient: np.ndarray  # codes from 0, with none skipped
     threshold: float = 0.5
+    weight: Weight = None
 
     @classmethod
     def of(
-        cls,
-        outcome: np.ndarray,
-        risks: np.ndarray,
-        patient: np.ndarray | None = None,
-        threshold: float = 0.5,
+        cls, outcome: np.ndarray, risks: np.ndarray, patient: np.ndarray | None = None, *rest: Any
     ) -> "Scored":
+        """Numbers the patients afresh. Without any, each row is its own."""
         if patient is None:
-            return cls(outcome, risks, np.arange(len(outcome)), threshold)
-        return cls(outcome, risks, np.unique(patient, return_inverse=True)[1], threshold)
+            return cls(outcome, risks, np.arange(len(outcome)), *rest)
+        return cls(outcome, risks, np.unique(patient, return_inverse=True)[1], *rest)
 
     def take(self, rows: np.ndarray) -> "Scored":
+        weight = None if self.weight is None else self.weight[rows]
         return Scored.of(
-            self.outcome[rows], self.risks[:, rows], self.patient[rows], self.threshold
+            self.outcome[rows], self.risks[:, rows], self.patient[rows], self.threshold, weight
         )
 
     @cached_property
     def tallies(self) -> list[Tally]:
-        return [Tally.of(self.outcome, risk, self.threshold) for risk in self.risks]
+        return [Tally.of(self.outcome, risk, self.threshold, self.weight) for risk in self.risks]
 
     @cached_property
     def patients(self) -> int:

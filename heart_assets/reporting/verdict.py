@@ -4,20 +4,17 @@ from typing import Any
 
 import pandas as pd
 
-from heart_assets.science.evaluation import published
-from heart_assets.science.evaluation.evidence import Evidence
-from heart_assets.science.evaluation.performance import headline_metrics
-from heart_assets.science.evaluation.result import Rows, result
-from heart_assets.science.evaluation.wording import (
-    as_published_notice,
-    counted,
+from heart_assets.reporting.wording import (
+    count_of,
     decimal,
     in_sentence,
     listed,
-    percent,
     span,
     with_interval,
 )
+from heart_assets.science.evaluation.evidence import Evidence
+from heart_assets.science.evaluation.performance import headline_metrics
+from heart_assets.science.evaluation.result import Rows, result
 from heart_assets.science.statistics.estimates import ALPHA
 from heart_assets.tables import flag, text
 
@@ -38,7 +35,7 @@ _FINDINGS = {
 }
 
 
-@result(
+declare_verdicts = result(
     "One row with the study's conclusion.",
     {
         "recommended_model": text("The simplest model that is not shown to be worse."),
@@ -61,19 +58,14 @@ _FINDINGS = {
         "external_metrics",
     ),
 )
-def verdicts(evidence: Evidence) -> Rows:
+
+
+def write_verdict(evidence: Evidence, before: str, after: str) -> Rows:
+    """The one row of `verdicts`, with a paragraph to go on each side of its headline."""
     writer = _Writer(evidence)
     headline = writer.headline()
-    paragraphs = [
-        writer.faults(),
-        headline,
-        writer.paper(),
-        writer.discrimination(),
-        writer.comparators(),
-        writer.calibration(),
-        writer.external(),
-        writer.data(),
-    ]
+    paragraphs = [before, headline, after, writer.discrimination(), writer.comparators()]
+    paragraphs += [writer.calibration(), writer.external(), writer.data()]
     yield {
         "recommended_model": writer.choice.model,
         "leading_model": writer.leader.model,
@@ -96,6 +88,7 @@ class _Writer:
         self.name = in_sentence(self.choice.label)
         self.tied = [model for model in self.fitted if model.standing != "different"]
         self.beats_chance = bool(self.choice.p_chance < ALPHA)
+        self.units = evidence.scheme.units
         self.margin = f"{self.study.evaluation.margin:g}"
 
     def metric(self, model: Any, name: str) -> pd.Series:
@@ -104,23 +97,6 @@ class _Writer:
     def stated(self, model: Any, name: str, digits: int = 3, prefix: str = "") -> str:
         row = self.metric(model, name)
         return with_interval(row["mean"], row["ci_low"], row["ci_high"], digits, prefix)
-
-    def faults(self) -> str:
-        notice = as_published_notice(self.study)
-        if not notice:
-            return ""
-        if self.study.replication.paper == "tuned_ensembles":
-            return (
-                f"{notice} The same patients are in the training and the test set, and the "
-                "label is inverted in part of the data, so the scores below measure how well a "
-                "model remembers patients."
-            )
-        if "inverted_label" in set(self.tables["findings"]["kind"]):
-            return (
-                f"{notice} The file’s label is inverted: the event below is health, so "
-                "sensitivity, PPV, F1 and PR-AUC describe the detection of health, not disease."
-            )
-        return notice
 
     def headline(self) -> str:
         label = self.choice.label
@@ -202,7 +178,7 @@ class _Writer:
         if choice is self.leader:
             unsure = sum(model.standing == "inconclusive" for model in self.tied)
             doubt = (
-                f"For {counted(unsure, 'model')} there are too few {self._units} to say whether "
+                f"For {count_of(unsure, 'model')} there are too few {self.units} to say whether "
                 f"the gap is under {self.margin}."
             )
             return doubt if unsure else ""
@@ -213,14 +189,9 @@ class _Writer:
         if choice.standing != "inconclusive":
             return f"{opening}; it is equivalent to the leader within a margin of {self.margin}."
         return (
-            f"{opening}. There are too few {self._units} to call it equivalent within "
+            f"{opening}. There are too few {self.units} to call it equivalent within "
             f"{self.margin}: it may trail the leader by up to {decimal(-choice.ci_low)}."
         )
-
-    @property
-    def _units(self) -> str:
-        by_site = self.study.validation.scheme == "leave_one_site_out"
-        return "sites or patients" if by_site else "patients"
 
     def _test_against(self, existing: Any) -> pd.Series:
         tests, pair = self.tables["comparisons"], [self.choice.model, existing.model]
@@ -298,19 +269,9 @@ class _Writer:
             f"{span(ratio.min(), ratio.max(), 2)} and ROC-AUC from {span(auc.min(), auc.max(), 2)}."
         )
 
-    def paper(self) -> str:
-        if self.study.replication.paper != "tuned_ensembles":
-            return ""
-        printed = max(scores[0] for scores in published.ENSEMBLE_SCORES.values())
-        ours = [self.metric(model, "accuracy")["mean"] for model in self.fitted]
-        return (
-            f"The paper’s best accuracy is {printed}%. Here the models reach "
-            f"{percent(min(ours), 1)} to {percent(max(ours), 1)}."
-        )
-
     def external(self) -> str:
         return " ".join(
-            f"On the external file {auc.file} ({counted(auc.patients, 'patient')}), "
+            f"On the external file {auc.file} ({count_of(auc.patients, 'patient')}), "
             f"{self.name} has a ROC-AUC of "
             f"{with_interval(auc.value, auc.ci_low, auc.ci_high)} and observed/expected "
             f"{with_interval(ratio.value, ratio.ci_low, ratio.ci_high, 2)}."
@@ -326,7 +287,7 @@ class _Writer:
         minor = findings["severity"] == "info"
         kinds = findings.loc[~minor, "kind"].unique()
         faults = [_FINDINGS.get(kind, kind.replace("_", " ")) for kind in kinds]
-        remark = f", and left {counted(minor.sum(), 'note')} in the report" if minor.any() else ""
+        remark = f", and left {count_of(minor.sum(), 'note')} in the report" if minor.any() else ""
         sentences = [f"The data audit found {listed(faults or ['no fault'])}{remark}."]
         sizes = self.tables["sample_size"]
         sizes = sizes[sizes["basis"] == sizes["basis"].iloc[0]]

@@ -24,7 +24,7 @@ CORRELATIONS = {
     "ca": -0.39,
     "thal": -0.34,
 }
-SCORES = {
+NESTED_SCORES = {
     ("roc_auc", "catboost"): (0.909, 0.041),
     ("roc_auc", "logistic_regression"): (0.906, 0.041),
     ("roc_auc", "random_forest"): (0.905, 0.042),

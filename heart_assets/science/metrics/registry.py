@@ -5,9 +5,13 @@ A metric that is undefined for a sample is NaN, never 0.
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
+from heart_assets.science.metrics import scorers
+from heart_assets.science.metrics.scorers import Response
+from heart_assets.science.outcomes.base import Outcome
 from heart_assets.science.statistics import calibration
 from heart_assets.science.statistics.tally import Tally, ratio
 
@@ -16,15 +20,27 @@ from heart_assets.science.statistics.tally import Tally, ratio
 class Metric:
     label: str
     formula: Callable[[Tally], np.ndarray]
-    ideal: float = 1
+    higher_is_better: bool | None = True  # None where the best value lies inside the range
     low: float = 0
     high: float = 1
     undefined: str = "only one outcome occurs"  # when it has no value
+    outcomes: tuple[str, ...] = ("binary",)
+    # For a metric that can choose settings: what it reads of a model, and the same formula in
+    # scikit-learn's order of arithmetic, since rounding decides ties between candidates.
+    reads: Response = "risk"
+    scorer: Callable[[np.ndarray, np.ndarray], float] | None = None
 
+    @property
+    def in_prose(self) -> str:
+        """The label within a sentence: a name or an abbreviation keeps its capitals."""
+        first = self.label.split()[0]
+        return (
+            self.label if first.isupper() or first in ("Brier", "Cohen’s") else self.label.lower()
+        )
 
-def _accuracy(tally: Tally) -> np.ndarray:
-    tp, _, _, tn = tally.confusion
-    return ratio(tp + tn, tally.size)
+    @property
+    def digits(self) -> int:
+        return 2 if self.higher_is_better is None else 3
 
 
 def _sensitivity(tally: Tally) -> np.ndarray:
@@ -35,23 +51,9 @@ def _specificity(tally: Tally) -> np.ndarray:
     return ratio(tally.confusion[3], tally.all_others)
 
 
-def _balanced_accuracy(tally: Tally) -> np.ndarray:
-    return (_sensitivity(tally) + _specificity(tally)) / 2
-
-
-def _ppv(tally: Tally) -> np.ndarray:
-    tp, fp, _, _ = tally.confusion
-    return ratio(tp, tp + fp)
-
-
-def _npv(tally: Tally) -> np.ndarray:
-    _, _, fn, tn = tally.confusion
-    return ratio(tn, tn + fn)
-
-
-def _f1(tally: Tally) -> np.ndarray:
-    tp, fp, fn, _ = tally.confusion
-    return ratio(2 * tp, 2 * tp + fp + fn)
+def _of_calls(formula: Callable[..., tuple[np.ndarray, ...]]) -> Callable[[Tally], np.ndarray]:
+    """A metric that is one function of the confusion matrix over another."""
+    return lambda tally: ratio(*formula(*tally.confusion))
 
 
 def _mcc(tally: Tally) -> np.ndarray:
@@ -87,17 +89,22 @@ def _log_loss(tally: Tally) -> np.ndarray:
 
 def _ece(tally: Tally) -> np.ndarray:
     starts = np.flatnonzero(np.diff(np.minimum(np.floor(tally.risk * 10), 9), prepend=-1))
-    gaps = np.add.reduceat(tally.events - tally.risk[:, None] * tally.counts, starts)
-    return ratio(np.abs(gaps).sum(axis=0), tally.size)
+    errors = np.add.reduceat(tally.events - tally.risk[:, None] * tally.counts, starts)
+    return ratio(np.abs(errors).sum(axis=0), tally.size)
 
 
-def _observed_expected(tally: Tally) -> np.ndarray:
-    return ratio(tally.all_events, tally.risk @ tally.counts)
-
+_accuracy = _of_calls(lambda tp, fp, fn, tn: (tp + tn, tp + fp + fn + tn))
+_ppv = _of_calls(lambda tp, fp, fn, tn: (tp, tp + fp))
+_npv = _of_calls(lambda tp, fp, fn, tn: (tn, tn + fn))
+_f1 = _of_calls(lambda tp, fp, fn, tn: (2 * tp, 2 * tp + fp + fn))
+_loss = partial(Metric, higher_is_better=False)
+_calibration = partial(Metric, higher_is_better=None, low=-np.inf, high=np.inf)
 
 METRICS: dict[str, Metric] = {
-    "accuracy": Metric("Accuracy", _accuracy),
-    "balanced_accuracy": Metric("Balanced accuracy", _balanced_accuracy),
+    "accuracy": Metric("Accuracy", _accuracy, reads="call", scorer=scorers.accuracy),
+    "balanced_accuracy": Metric(
+        "Balanced accuracy", lambda tally: (_sensitivity(tally) + _specificity(tally)) / 2
+    ),
     "sensitivity": Metric("Sensitivity", _sensitivity, undefined="there are no events"),
     "specificity": Metric("Specificity", _specificity, undefined="every row has the event"),
     "ppv": Metric("PPV", _ppv, undefined="no risk reaches the threshold"),
@@ -105,30 +112,31 @@ METRICS: dict[str, Metric] = {
     "f1": Metric("F1", _f1, undefined="there are no events and no positive calls"),
     "mcc": Metric("MCC", _mcc, low=-1, undefined="all calls or all outcomes are alike"),
     "kappa": Metric("Cohen’s kappa", _kappa, low=-1),
-    "roc_auc": Metric("ROC-AUC", _roc_auc),
+    "roc_auc": Metric("ROC-AUC", _roc_auc, reads="ranking", scorer=scorers.ranking_auc),
     "pr_auc": Metric("PR-AUC", _average_precision),
-    "brier": Metric("Brier score", _brier, ideal=0),
-    "log_loss": Metric("Log loss", _log_loss, ideal=0, high=np.inf),
-    "ece": Metric("ECE", _ece, ideal=0),
-    "calibration_intercept": Metric(
-        "Calibration intercept",
-        calibration.calibration_intercept,
-        ideal=0,
-        low=-np.inf,
-        high=np.inf,
+    "brier": _loss("Brier score", _brier, scorer=scorers.brier),
+    "log_loss": _loss("Log loss", _log_loss, high=np.inf, scorer=scorers.log_loss),
+    "ece": _loss("ECE", _ece),
+    "calibration_intercept": _calibration(
+        "Calibration intercept", calibration.calibration_intercept
     ),
-    "calibration_slope": Metric(
+    "calibration_slope": _calibration(
         "Calibration slope",
         calibration.calibration_slope,
-        low=-np.inf,
-        high=np.inf,
         undefined="the risks are constant or separate the outcomes, or only one outcome occurs",
     ),
-    "observed_expected": Metric(
-        "Observed/expected", _observed_expected, high=np.inf, undefined="every risk is 0"
+    "observed_expected": _calibration(
+        "Observed/expected",
+        lambda tally: ratio(tally.all_events, tally.risk @ tally.counts),
+        low=0,
+        undefined="every risk is 0",
     ),
-    "ici": Metric("ICI", calibration.integrated_calibration_index, ideal=0),
+    "ici": _loss("ICI", calibration.integrated_calibration_index),
 }
+
+
+def metrics_of(outcome: Outcome) -> list[str]:
+    return [name for name, metric in METRICS.items() if outcome.kind in metric.outcomes]
 
 
 def measure(tally: Tally, names: Iterable[str]) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Turns models and folds into tasks, and runs those whose results are not in the fold store."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property, partial
 from typing import Any
@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 
 from heart_assets.science.cohort import Sample
-from heart_assets.science.fitting.cost import refit_seconds, search_seconds
 from heart_assets.science.fitting.plan import ModelPlan
-from heart_assets.science.fitting.search import SearchPart, best_candidate, combine, search_parts
-from heart_assets.science.resampling import Fold
+from heart_assets.science.schemes.base import Fold
+from heart_assets.science.tuning.cost import refit_seconds, search_seconds
+from heart_assets.science.tuning.search import SearchPart, best_candidate, combine, search_parts
 from heart_assets.warehouse.disk import digest
-from heart_assets.warehouse.fold_store import Arrays, FoldStore
+from heart_assets.warehouse.fold_store import FoldStore
 from heart_assets.workflow import tasks
 from heart_assets.workflow.progress import Progress
 from heart_assets.workflow.workers import Workers
@@ -24,9 +24,9 @@ from heart_assets.workflow.workers import Workers
 @dataclass(frozen=True)
 class Task:
     key: str
+    kind: str  # search, refit, importance or final
+    code: str  # the digest of that kind's code
     seconds: float  # expected
-    code: str
-    function: Callable[..., Arrays]
     # Called late: it copies rows, and may read the results of `after`.
     arguments: Callable[[], tuple[Any, ...]]
     after: tuple["Task", ...] = ()
@@ -50,8 +50,9 @@ class ModelTasks:
 
     def __init__(self, plan: ModelPlan, sample: Sample, data: str, store: FoldStore) -> None:
         self.plan, self.sample, self.store = plan, sample, store
-        self._code = tasks.code_digest(plan)
-        self.folder = digest(data, self._code, asdict(replace(plan, name="")))
+        self._code = {kind: tasks.code_digest(plan, kind) for kind in tasks.FUNCTIONS}
+        # Every task follows from a search, so a change to its code retires the whole folder.
+        self.folder = digest(data, self._code["search"], asdict(replace(plan, name="")))
         self._shape = (len(sample), sample.predictors.shape[1])
 
     def fold(self, fold: Fold, shuffles: int) -> Task:
@@ -68,10 +69,8 @@ class ModelTasks:
 
     def final(self, metadata: dict[str, Any]) -> Task:
         return Task(
-            f"{self.folder}/final-{digest(metadata)}",
+            *self._identity("final", metadata),
             refit_seconds(self.plan, *self._shape),
-            self._code,
-            tasks.finalise,
             lambda: (self.plan, self.final_params(), self.sample, metadata),
             self._searches(np.arange(len(self.sample))),
         )
@@ -87,6 +86,10 @@ class ModelTasks:
         means = combine(self.plan, self._parts, scores)
         return best_candidate(self.plan, means), means
 
+    def _identity(self, kind: str, *inputs: Any) -> tuple[str, str, str]:
+        """A task's key, kind and code."""
+        return f"{self.folder}/{kind}-{digest(self._code[kind], *inputs)}", kind, self._code[kind]
+
     @cached_property
     def _parts(self) -> list[SearchPart]:
         return search_parts(self.plan, *self._shape)
@@ -96,10 +99,8 @@ class ModelTasks:
         seconds = search_seconds(self.plan, len(train), self._shape[1])
         return tuple(
             Task(
-                f"{self.folder}/search-{digest(rows, part.candidates, part.folds)}",
+                *self._identity("search", rows, part.candidates, part.folds),
                 seconds / len(self._parts),
-                self._code,
-                tasks.search,
                 partial(self._search_arguments, part, train),
             )
             for part in self._parts
@@ -121,11 +122,10 @@ class ModelTasks:
             train, test = self.sample.take(rows(fold.train)), self.sample.take(rows(fold.test))
             return plan, params, train, test, shuffles
 
+        kind = "importance" if shuffles else "refit"
         return Task(
-            f"{self.folder}/{label[0]}-{digest(label, _hash_arrays(fold.train, fold.test))}",
+            *self._identity(kind, label, _hash_arrays(fold.train, fold.test)),
             refit_seconds(plan, len(fold.train), self._shape[1]),
-            self._code,
-            tasks.refit,
             arguments,
             self._searches(fold.train),
         )
@@ -139,17 +139,17 @@ class Fitter:
 
     def outstanding(self, wanted: Iterable[Task]) -> list[Task]:
         """Those of the tasks, and of the searches before them, that have yet to run."""
-        found = {task.key: task for task in _with_searches(wanted)}
+        found = {each.key: each for task in wanted for each in (*task.after, task)}
         return [task for task in found.values() if not self.store.has(task.key)]
 
     def run(self, stage: str | None, wanted: Iterable[Task]) -> int:
         """Stores each result as it arrives, and returns how many tasks ran."""
         todo = self.outstanding(wanted)
-        searches = [task for task in todo if task.function is tasks.search]
-        refits = [task for task in todo if task.function is not tasks.search]
+        searches = [task for task in todo if task.kind == "search"]
+        refits = [task for task in todo if task.kind != "search"]
         for batch in filter(None, (searches, refits)):
             calls = (
-                (task, (tasks.with_code, (task.code, task.function, *task.arguments())))
+                (task, (tasks.with_code, (task.kind, task.code, *task.arguments())))
                 # The longest go first, so that no worker is left alone with one at the end.
                 for task in sorted(batch, key=lambda task: -task.seconds)
             )
@@ -158,9 +158,3 @@ class Fitter:
                 if stage:
                     self.progress.advance(stage, task.seconds)
         return len(todo)
-
-
-def _with_searches(wanted: Iterable[Task]) -> Iterator[Task]:
-    for task in wanted:
-        yield from task.after
-        yield task

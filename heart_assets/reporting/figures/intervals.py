@@ -16,16 +16,16 @@ from heart_assets.reporting.figures.canvas import (
     Canvas,
     Tables,
     intervals,
-    key,
+    legend_entry,
     short,
 )
 from heart_assets.reporting.figures.model_panels import recommended
-from heart_assets.science.metrics import METRICS
+from heart_assets.science.metrics.registry import METRICS
 
 _MAX_ROWS = 100
 _TRANSPORT = ("roc_auc", "observed_expected", "calibration_slope")
 _PREDICTION: dict[str, Any] = {"color": ORANGE, "linewidth": 5, "alpha": 0.45}
-_SUMMARY: dict[str, Any] = {"color": INK, "marker": "D"}
+SUMMARY: dict[str, Any] = {"color": INK, "marker": "D"}
 
 
 def ranking(canvas: Canvas, tables: Tables) -> None:
@@ -45,10 +45,10 @@ def ranking(canvas: Canvas, tables: Tables) -> None:
     ]
     kinds = [kind for kind in kinds if kind[1].any()]
     margin, titles = canvas.study.evaluation.margin, ["ROC-AUC"]
-    legend = [key(label, **style) for label, _, style in kinds] if len(ranked) > 1 else []
+    legend = [legend_entry(label, **style) for label, _, style in kinds] if len(ranked) > 1 else []
     if len(ranked) > 1:
         titles.append("Difference from the leader")
-        legend.append(key(f"Margin of ±{margin:g}", color=PALE, linewidth=8))
+        legend.append(legend_entry(f"Margin of ±{margin:g}", color=PALE, linewidth=8))
     scores, *gaps = canvas.rows(list(ranked["label"]), titles, legend)
     for _, chosen, style in kinds:
         rows = np.flatnonzero(chosen)
@@ -122,7 +122,7 @@ def subgroups(canvas: Canvas, tables: Tables) -> None:
         f"{short(row.subgroup, 14)}: {short(row.level, 18)} {_counts(row)}"
         for row in firsts.itertuples()
     ]
-    legend = [key(recommended(tables)["label"], color=BLUE, marker="o")]
+    legend = [legend_entry(recommended(tables)["label"], color=BLUE, marker="o")]
     grid = canvas.rows(labels, _titles(names), legend)
     _metric_columns(grid, names, table)
     _mark_ideals(grid, names)
@@ -132,18 +132,24 @@ def _summaries(grid: list[Axes], summaries: pd.DataFrame) -> None:
     for axes, name in zip(grid, _TRANSPORT, strict=True):
         own = summaries[summaries["metric"] == name].dropna(subset="prediction_low")
         axes.hlines(own["row"], own["prediction_low"], own["prediction_high"], **_PREDICTION)
-    _metric_columns(grid, _TRANSPORT, summaries, **_SUMMARY)
+    _metric_columns(grid, _TRANSPORT, summaries, **SUMMARY)
     _mark_ideals(grid, _TRANSPORT)
 
 
 def _summary_legend() -> list[Any]:
-    return [key("Random-effects summary", **_SUMMARY), key("Range for a new site", **_PREDICTION)]
+    return [
+        legend_entry("Random-effects summary", **SUMMARY),
+        legend_entry("Range for a new site", **_PREDICTION),
+    ]
 
 
 def site_forest(canvas: Canvas, tables: Tables) -> None:
     table, firsts = _numbered(_of_recommended(tables, "site_metrics"), ["site"])
     labels = [f"{short(row.site, 24)} {_counts(row)}" for row in firsts.itertuples()]
-    legend = [key(recommended(tables)["label"], color=BLUE, marker="o"), *_summary_legend()]
+    legend = [
+        legend_entry(recommended(tables)["label"], color=BLUE, marker="o"),
+        *_summary_legend(),
+    ]
     grid = canvas.rows([*labels, "All sites"], _titles(_TRANSPORT), legend, row_height=0.3)
     _metric_columns(grid, _TRANSPORT, table)
     _summaries(grid, _of_recommended(tables, "site_summaries").assign(row=len(labels)))
@@ -182,7 +188,8 @@ def sensitivity(canvas: Canvas, tables: Tables) -> None:
     ]
     analyses = list(zip(table["analysis"].unique(), styles, strict=False))
     legend = [
-        key(f"{name.replace('_', ' ').capitalize()}, minus main", **each) for name, each in analyses
+        legend_entry(f"{name.replace('_', ' ').capitalize()}, minus main", **each)
+        for name, each in analyses
     ]
     grid = canvas.rows(list(firsts["label"]), _titles(names), legend, row_height=0.28)
     for place, (analysis, style) in enumerate(analyses):
@@ -194,21 +201,3 @@ def sensitivity(canvas: Canvas, tables: Tables) -> None:
         axes.locator_params(axis="x", nbins=3)
         low, high = axes.get_xlim()
         axes.set_xlim(min(low, -0.002), max(high, 0.002))
-
-
-def leak_steps(canvas: Canvas, tables: Tables) -> None:
-    steps = [step for _, step in tables["leak_steps"].groupby("position")]
-    if not steps:
-        return
-    splits: dict[str, Any] = {"color": BLUE, "marker": "o", "markersize": 4, "alpha": 0.4}
-    (axes,) = canvas.rows(
-        [f"{step['step'].iloc[0]} ({step['rows'].iloc[0]:,} rows)" for step in steps],
-        ["Held-out accuracy of default extra trees, %"],
-        [key("One random split", linestyle="", **splits), key("Mean", linestyle="", **_SUMMARY)],
-        row_height=0.6,
-    )
-    for row, step in enumerate(steps):
-        accuracy = 100 * step["accuracy"].to_numpy(dtype=float)
-        axes.plot(accuracy, row + np.linspace(0.02, 0.3, len(step)), linestyle="", **splits)
-        axes.plot(accuracy.mean(), row, **_SUMMARY)
-        axes.text(accuracy.mean(), row - 0.17, f"{accuracy.mean():.1f}", ha="center", weight="bold")

@@ -5,10 +5,10 @@ from itertools import chain
 import numpy as np
 import pandas as pd
 
-from heart_assets.science.evaluation import published
+from heart_assets.replication import published
 from heart_assets.science.evaluation.evidence import SCORES, Evidence
 from heart_assets.science.evaluation.result import INTERVAL, METRIC, Row, Rows, result
-from heart_assets.science.metrics import METRICS, measure
+from heart_assets.science.metrics.registry import METRICS, measure
 from heart_assets.science.statistics.estimates import ALPHA, moments
 from heart_assets.science.statistics.paired import mcnemar
 from heart_assets.science.statistics.tally import Tally
@@ -72,7 +72,7 @@ def _nested_data(evidence: Evidence) -> Rows:
 
 def _nested_scores(evidence: Evidence) -> Rows:
     metrics, importance = evidence.tables["metrics"], evidence.tables["importance"]
-    for (metric, model), (mean, sd) in published.SCORES.items():
+    for (metric, model), (mean, sd) in published.NESTED_SCORES.items():
         ours, ours_sd = (
             _lookup(metrics, each, model=model, metric=metric) for each in ("mean", "sd")
         )

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from heart_assets.reporting.exhibits.exhibit import Exhibit, Results, headings, plain
-from heart_assets.science.evaluation import published
-from heart_assets.science.evaluation.replication import DISEASE_METRICS, replicates_ensembles
-from heart_assets.science.evaluation.wording import MISSING, decimal
+from heart_assets.replication import published
+from heart_assets.replication.results import DISEASE_METRICS, replicates_ensembles
+from heart_assets.reporting.exhibits.exhibit import Exhibit, Results, headings, or_blank
+from heart_assets.reporting.wording import NO_VALUE, decimal
 from heart_assets.science.learners.registry import LEARNERS
 
 _ENSEMBLE_TITLES = {
@@ -119,7 +119,7 @@ def _settings(results: Results) -> Iterator[Exhibit]:
         if table["ours"].isna().all() and not results.study.replication.as_published:
             continue
         cells = {
-            (row.model, row.setting): f"{row.paper} / {plain(row.ours) or MISSING}"
+            (row.model, row.setting): f"{row.paper} / {or_blank(row.ours) or NO_VALUE}"
             for row in table.itertuples()
         }
         learners = published.SETTING_NAMES

@@ -7,7 +7,7 @@ import pandas as pd
 
 from heart_assets.study import Study
 
-MISSING = "–"
+NO_VALUE = "–"
 DISCLAIMER = "This is research software, not a medical device. Do not use it to treat patients."
 
 
@@ -20,16 +20,16 @@ def as_published_notice(study: Study) -> str | None:
 
 def decimal(value: float, digits: int = 3) -> str:
     if pd.isna(value):
-        return MISSING
+        return NO_VALUE
     return f"{value:z,.{digits}f}".replace("-", "−")
 
 
 def percent(share: float, digits: int = 0) -> str:
-    return MISSING if pd.isna(share) else f"{decimal(100 * share, digits)}%"
+    return NO_VALUE if pd.isna(share) else f"{decimal(100 * share, digits)}%"
 
 
 def span(low: float, high: float, digits: int = 3) -> str:
-    return MISSING if pd.isna(low) else f"{decimal(low, digits)} to {decimal(high, digits)}"
+    return NO_VALUE if pd.isna(low) else f"{decimal(low, digits)} to {decimal(high, digits)}"
 
 
 def with_interval(value: float, low: float, high: float, digits: int = 3, prefix: str = "") -> str:
@@ -47,7 +47,7 @@ def in_sentence(label: str) -> str:
     return label.lower() if re.fullmatch(r"[A-Z][a-z]+( [a-z]+)+", label) else label
 
 
-def counted(count: int, noun: str) -> str:
+def count_of(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 

@@ -4,15 +4,15 @@ They repeat scikit-learn's arithmetic without its input checks, which cost more 
 Tests hold them to it bit for bit, since rounding decides ties between candidates.
 """
 
-from collections.abc import Callable
-from typing import NamedTuple
+from typing import Literal
 
 import numpy as np
 
-from heart_assets.science.learners.base import Response
+# What a score reads from a model: any value that ranks, the risk, or the 0/1 call.
+Response = Literal["ranking", "risk", "call"]
 
 
-def roc_auc(outcome: np.ndarray, ranking: np.ndarray) -> float:
+def ranking_auc(outcome: np.ndarray, ranking: np.ndarray) -> float:
     order = np.argsort(ranking)[::-1]
     ends = np.append(np.flatnonzero(np.diff(ranking[order])), len(order) - 1)
     hits = np.cumsum(outcome[order], dtype=np.float64)[ends]
@@ -36,17 +36,3 @@ def brier(outcome: np.ndarray, risks: np.ndarray) -> float:
 
 def accuracy(outcome: np.ndarray, calls: np.ndarray) -> float:
     return float(np.mean(outcome == calls))
-
-
-class Scorer(NamedTuple):
-    score: Callable[[np.ndarray, np.ndarray], float]
-    reads: Response
-    higher_is_better: bool
-
-
-SCORERS = {
-    "roc_auc": Scorer(roc_auc, "ranking", True),
-    "log_loss": Scorer(log_loss, "risk", False),
-    "brier": Scorer(brier, "risk", False),
-    "accuracy": Scorer(accuracy, "call", True),
-}

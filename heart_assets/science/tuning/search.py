@@ -6,13 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from heart_assets.science.cohort import Sample
-from heart_assets.science.fitting.cost import inner_fold_seconds, search_seconds
 from heart_assets.science.fitting.guard import guarded
-from heart_assets.science.fitting.model import prepare, row_weights
 from heart_assets.science.fitting.plan import ModelPlan
-from heart_assets.science.fitting.scoring import SCORERS
+from heart_assets.science.fitting.training import row_weights, training_rows
 from heart_assets.science.learners.base import group_by, without
-from heart_assets.science.learners.registry import Settings, entry_of
+from heart_assets.science.learners.registry import Settings
+from heart_assets.science.metrics.registry import METRICS
+from heart_assets.science.schemes.splits import inner_splits
+from heart_assets.science.tuning.cost import inner_fold_seconds, search_seconds
 
 PART_SECONDS = 15
 
@@ -47,7 +48,7 @@ def search_parts(plan: ModelPlan, rows: int, columns: int = 13) -> list[SearchPa
 
 def _sharing_work(plan: ModelPlan, rows: int, columns: int) -> Iterator[tuple[list[int], float]]:
     """Groups of candidates, with their seconds for one inner fold."""
-    entry = entry_of(plan.learner)
+    entry = plan.entry
 
     def seconds(group: dict[int, Settings]) -> float:
         return inner_fold_seconds(plan, list(group.values()), rows, columns)
@@ -62,9 +63,8 @@ def _sharing_work(plan: ModelPlan, rows: int, columns: int) -> Iterator[tuple[li
 
 def score_part(plan: ModelPlan, part: SearchPart, sample: Sample) -> np.ndarray:
     """The scores of the part's candidates × folds, flattened."""
-    from heart_assets.science.resampling import inner_splits
-
-    scorer, weight = SCORERS[plan.select_by], row_weights(plan, sample)
+    metric, weight = METRICS[plan.select_by], row_weights(plan, sample)
+    assert metric.scorer
     candidates = [plan.fixed | plan.candidates[index] for index in part.candidates]
     scores = np.full((len(candidates), len(part.folds)), np.nan)
     with guarded(plan.learner, f"{plan.name} could not be tuned") as learner:
@@ -73,20 +73,20 @@ def score_part(plan: ModelPlan, part: SearchPart, sample: Sample) -> np.ndarray:
         splits = inner_splits(sample, plan.inner_folds, plan.seed)
         for position, fold in enumerate(part.folds):
             train, test = splits[fold]
-            preprocessor, training = prepare(
+            preprocessor, training = training_rows(
                 plan, sample.take(train), None if weight is None else weight[train]
             )
             matrix = preprocessor.transform(sample.predictors.iloc[test])
             outcome = sample.outcome[test]
-            if len(np.unique(outcome)) < (2 if scorer.reads == "ranking" else 1):
+            if len(np.unique(outcome)) < (2 if metric.reads == "ranking" else 1):
                 raise ValueError(
                     f"an inner fold has too few events or non-events for {plan.select_by}. "
                     "Lower validation.inner_folds."
                 )
-            for index, response in learner.respond(candidates, training, matrix, scorer.reads):
+            for index, response in learner.respond(candidates, training, matrix, metric.reads):
                 if not np.isfinite(response).all():
                     raise ValueError(f"{candidates[index]} gave risks that are not finite")
-                scores[index, position] = scorer.score(outcome, response)
+                scores[index, position] = metric.scorer(outcome, response)
     return scores.ravel()
 
 
@@ -104,4 +104,4 @@ def best_candidate(plan: ModelPlan, means: np.ndarray) -> int:
         return 0
     if np.isnan(means).any():
         raise ValueError("parts of the search are missing")
-    return int(np.argmax(means) if SCORERS[plan.select_by].higher_is_better else np.argmin(means))
+    return int(np.argmax(means) if METRICS[plan.select_by].higher_is_better else np.argmin(means))

@@ -1,0 +1,27 @@
+"""Training rows as a learner takes them, in a search and in a refit alike."""
+
+import numpy as np
+
+from heart_assets.science.cohort import Sample
+from heart_assets.science.fitting.plan import ModelPlan
+from heart_assets.science.learners.base import Training
+from heart_assets.science.recipes.base import Recipe
+from heart_assets.science.recipes.registry import RECIPES
+
+
+def row_weights(plan: ModelPlan, sample: Sample) -> np.ndarray | None:
+    if plan.class_weights == "none":
+        return None
+    outcome = sample.endpoint.event.astype(np.int64)
+    return len(outcome) / (2 * np.bincount(outcome)[outcome])
+
+
+def training_rows(
+    plan: ModelPlan, sample: Sample, weight: np.ndarray | None
+) -> tuple[Recipe, Training]:
+    outcome = sample.endpoint.event.astype(np.int64)
+    if outcome.min() == outcome.max():
+        raise ValueError("the training rows hold only one outcome")
+    preprocessor = RECIPES[plan.scaling].fit(sample)
+    matrix = preprocessor.transform(sample.predictors)
+    return preprocessor, Training(matrix, outcome, weight, sample.patient, plan.seed)

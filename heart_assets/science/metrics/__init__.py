@@ -1,0 +1,1 @@
+"""One registry of metrics, for tuning and reporting alike."""

@@ -1,0 +1,104 @@
+"""What every recipe does: impute, scale and one-hot code, as estimated on training rows.
+
+The matrix equals that of scikit-learn's ColumnTransformer bit for bit: numbers first, then
+levels, and nothing for a column that the training rows leave empty.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import is_numeric_dtype
+
+from heart_assets.errors import FitError
+from heart_assets.science.cohort import Sample
+from heart_assets.science.recipes.predictors import Predictor, categorical_predictor, one_hot
+
+MAX_CELLS = 10**9
+
+
+@dataclass(frozen=True)
+class Recipe(ABC):
+    columns: list[Predictor]  # in the predictors' order
+    sentence: ClassVar[str]  # in the Methods
+    takes_codes_as_numbers: ClassVar[bool] = False
+
+    @cached_property
+    def spans(self) -> dict[str, slice]:
+        """Where each predictor lies in the matrix."""
+        spans, start = {}, 0
+        for column in sorted(self.columns, key=lambda column: column.kind != "numeric"):
+            spans[column.name] = slice(start, start + column.width)
+            start += column.width
+        return spans
+
+    @property
+    def width(self) -> int:
+        return max((span.stop for span in self.spans.values()), default=0)
+
+    def transform(self, frame: pd.DataFrame) -> np.ndarray:
+        matrix = np.zeros((len(frame), self.width))
+        for column in self.columns:
+            if not column.width:
+                continue
+            block = matrix[:, self.spans[column.name]]
+            try:
+                if column.kind == "numeric":
+                    values = frame[column.name].to_numpy(np.float64, copy=True, na_value=np.nan)
+                    values[np.isnan(values)] = column.fill
+                    block[:, 0] = self.scaled(column, values)
+                else:
+                    one_hot(column, frame[column.name], block)
+            except KeyError:
+                raise FitError(f"the model needs the column {column.name!r}") from None
+            except ValueError as error:
+                raise FitError(f"the column {column.name!r} must hold numbers: {error}") from None
+        return matrix
+
+    @classmethod
+    def fit(cls, sample: Sample) -> Self:
+        columns, filled = {}, {}
+        for name, series in sample.predictors.items():
+            name = str(name)
+            as_number = name not in sample.categorical or cls.takes_codes_as_numbers
+            if not (as_number and is_numeric_dtype(series)):
+                columns[name] = categorical_predictor(name, series)
+                continue
+            values = series.to_numpy(np.float64, na_value=np.nan)
+            missing = np.isnan(values)
+            columns[name] = Predictor(name, "numeric")
+            if len(known := values[~missing]):
+                median, low, high = float(np.median(known)), float(known.min()), float(known.max())
+                columns[name] = Predictor(name, "numeric", median, low, high)
+                filled[name] = np.where(missing, median, values) if missing.any() else values
+        if filled:
+            matrix = np.array(list(filled.values())).T  # by column, as a data frame's sums run
+            for name, shift, scale in zip(filled, *cls.estimate_scales(matrix), strict=True):
+                columns[name] = replace(columns[name], shift=float(shift), scale=float(scale))
+
+        recipe = cls(list(columns.values()))
+        if not recipe.width:
+            raise ValueError("no predictor has a value in the training rows")
+        if len(sample) * recipe.width > MAX_CELLS:
+            widest = max(recipe.columns, key=lambda column: column.width).name
+            raise ValueError(
+                f"{len(sample):,} rows by {recipe.width:,} coded columns are over the limit of "
+                f"{MAX_CELLS:,} cells. Exclude columns or merge levels; the widest is {widest!r}."
+            )
+        return recipe
+
+    @staticmethod
+    @abstractmethod
+    def estimate_scales(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each column's `shift` and `scale`."""
+
+    @abstractmethod
+    def scaled(self, column: Predictor, values: np.ndarray) -> np.ndarray:
+        """A number's values as they enter the matrix."""
+
+    @abstractmethod
+    def line(self, column: Predictor) -> tuple[float, float]:
+        """What a number's zero becomes in the matrix, and what each of its units adds."""

@@ -1,0 +1,1 @@
+"""How a cohort is split for validation, and what may be inferred from the splits."""

@@ -1,0 +1,160 @@
+"""The validation schemes, by their names in a study file. A new scheme is one more class."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from heart_assets.errors import StudyError
+from heart_assets.science.cohort import Cohort
+from heart_assets.science.schemes.base import Fold, Scheme, fold_name
+from heart_assets.science.schemes.splits import inner_splits, patient_strata, rows_of
+from heart_assets.science.statistics import estimates
+from heart_assets.science.statistics.assessment import Assessed
+from heart_assets.science.statistics.estimates import Estimate
+from heart_assets.study import Study
+
+MAX_SITES = 100
+
+
+class Repeated(Scheme):
+    resamples = True
+    inference = (
+        "Folds share their training patients, so intervals and tests use the corrected resampled t "
+        "statistic of Nadeau and Bengio. That alone is too narrow for unstable fits, so we added "
+        "to its variance the variance between repeats, times one less than the number of folds, "
+        "up to a doubling. Intervals are kept inside each metric’s range. Stratified folds hold "
+        "the event rate fixed, so the intervals assume this cohort’s rate."
+    )
+
+    def folds(self, cohort: Cohort) -> list[Fold]:
+        from sklearn.model_selection import RepeatedStratifiedKFold
+
+        sample, validation = cohort.sample, self.study.validation
+        folds, repeats, seed = validation.folds, validation.repeats, validation.seed
+        self.require_events(sample, folds, "folds")
+        if sample.patient is None:
+            splitter = RepeatedStratifiedKFold(n_splits=folds, n_repeats=repeats, random_state=seed)
+            splits = splitter.split(sample.outcome, sample.endpoint.strata)
+        else:
+            splits = [
+                each for at in range(repeats) for each in inner_splits(sample, folds, seed + at)
+            ]
+        return [Fold(*divmod(index, folds), *split) for index, split in enumerate(splits)]
+
+    def fold_names(self) -> list[str]:
+        validation = self.study.validation
+        return [fold_name(*place) for place in np.ndindex(validation.repeats, validation.folds)]
+
+    def description(self) -> str:
+        folds, repeats = self.study.validation.folds, self.study.validation.repeats
+        return (
+            f"stratified {folds}-fold cross-validation with {repeats} repeat{'s' * (repeats > 1)}"
+        )
+
+    def method(self, metric: str) -> str:
+        return "widened_t"
+
+    def mean(self, values: np.ndarray, variances: np.ndarray, df: int) -> Estimate:
+        return estimates.widened_mean(values, self.study.validation.folds)
+
+
+class Holdout(Scheme):
+    inference = (
+        "ROC-AUC has DeLong’s interval on the logit scale and DeLong’s paired test, both referred "
+        "to Student’s t; other metrics use a bootstrap of the test patients. These describe the "
+        "models as fitted on this one training set."
+    )
+
+    def folds(self, cohort: Cohort) -> list[Fold]:
+        """Splits patients. Rows stay in shuffled order, on which a forest's trees depend."""
+        from sklearn.model_selection import train_test_split
+
+        sample, validation = cohort.sample, self.study.validation
+        needed = int(np.ceil(1 / min(validation.test_size, 1 - validation.test_size)))
+        self.require_events(sample, needed, "test_size")
+        patient, stratum = patient_strata(sample)
+        split = train_test_split(
+            np.arange(len(stratum)),
+            test_size=validation.test_size,
+            random_state=validation.seed,
+            stratify=stratum if validation.stratify else None,
+        )
+        return [Fold(0, 0, *(split if sample.patient is None else rows_of(patient, split[1])))]
+
+    def fold_names(self) -> list[str]:
+        return [fold_name(0, 0)]
+
+    def description(self) -> str:
+        stratify, share = self.study.validation.stratify, self.study.validation.test_size
+        return f"one {'stratified ' * stratify}split that held out {share:.0%} of the cohort"
+
+    def method(self, metric: str) -> str:
+        return "delong_t" if metric == "roc_auc" else "bootstrap"
+
+    def mean(self, values: np.ndarray, variances: np.ndarray, df: int) -> Estimate:
+        return replace(estimates.fixed_mean(values, variances), df=df)
+
+    def interval(self, mean: Estimate, assessed: Sequence[Assessed]) -> tuple[np.ndarray, ...]:
+        return assessed[0].low, assessed[0].high
+
+
+class BySite(Scheme):
+    separates = True
+    units = "sites or patients"
+    inference = (
+        "Intervals and paired tests use a t statistic with the sites as the sample, never narrower "
+        "than the sampling of their patients allows. Sites are also summarised by a random-effects "
+        "model (Paule–Mandel variance, Hartung–Knapp interval)."
+    )
+
+    def folds(self, cohort: Cohort) -> list[Fold]:
+        """One fold for each site, in order of name."""
+        assert cohort.site is not None
+        sites, patient, study = np.unique(cohort.site), cohort.sample.patient, self.study
+        if not 2 <= len(sites) <= MAX_SITES:
+            raise StudyError(
+                f"{study.locate('data', 'site')}: data.site: leave_one_site_out needs 2 to "
+                f"{MAX_SITES} sites, and {study.data.site!r} has {len(sites)}."
+            )
+        folds = []
+        for place, site in enumerate(sites):
+            here = cohort.site == site
+            # A patient seen at two sites must not train the model that scores them.
+            barred = here if patient is None else np.isin(patient, patient[here])
+            folds.append(Fold(0, place, np.flatnonzero(~barred), np.flatnonzero(here), str(site)))
+        return folds
+
+    def description(self) -> str:
+        return f"leaving out each site (“{self.study.data.site}”) in turn"
+
+    def method(self, metric: str) -> str:
+        return "site_t"
+
+    def mean(self, values: np.ndarray, variances: np.ndarray, df: int) -> Estimate:
+        return estimates.site_mean(values, variances)
+
+    def mean_here(self, values: np.ndarray, variances: np.ndarray, df: int) -> Estimate:
+        return estimates.these_sites_mean(values, variances)
+
+
+SCHEMES: dict[str, type[Scheme]] = {
+    "repeated_folds": Repeated,
+    "holdout": Holdout,
+    "leave_one_site_out": BySite,
+}
+
+
+def scheme_of(study: Study) -> Scheme:
+    return SCHEMES[study.validation.scheme](study)
+
+
+def outer_folds(cohort: Cohort, study: Study) -> list[Fold]:
+    """The study's folds, or a message if the cohort is too small for them or their searches."""
+    scheme = scheme_of(study)
+    folds = scheme.folds(cohort)
+    for fold in folds:
+        scheme.require_events(
+            cohort.sample, study.validation.inner_folds, "inner_folds", fold.train
+        )
+    return folds
