@@ -59,6 +59,12 @@ def level_keys(levels: Iterable[Any]) -> dict[Any, str]:
     return {level: meaning.get(text, text) for level, text in keys.items()}
 
 
+def words_of(name: str) -> str:
+    """`patientID` and `Patient_Id` both become `patient id`."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
+    return " ".join(re.findall(r"[^\W_]+", spaced.casefold()))
+
+
 def tidy(text: str) -> str:
     return re.sub(_INVISIBLE, " ", unicodedata.normalize("NFC", text)).strip()
 

@@ -22,6 +22,7 @@ from heart_assets.reading.cells import (
 )
 from heart_assets.reading.columns import RoleGuesser, describe
 from heart_assets.reading.labelling import UnclearOutcome, encode_outcome, label_outcome
+from heart_assets.reading.personal import is_sentence, personal_role
 from heart_assets.reading.settings import setting
 from heart_assets.reading.source import (
     MAX_LEVELS,
@@ -80,8 +81,9 @@ class Stray:
         lines = ", ".join(str(line) for line in source.line[self.rows[1:6]])
         more = f" ({len(self.rows):,} such cells; next in line {lines})" if lines else ""
         return (
-            f"{source.where(self.rows[0])}, column {self.column!r}: {listing([first])} "
-            f"{problem}, in a column of numbers{more}."
+            f"{source.where(self.rows[0])}, column {self.column!r}: "
+            f"{'a note' if is_sentence(first) else listing([first])} {problem}, "
+            f"in a column of numbers{more}."
         )
 
 
@@ -108,7 +110,10 @@ def clean(source: SourceTable, study: Study) -> CleanTable:
     known = np.flatnonzero(~np.isnan(outcome))
     if len(known) < len(outcome):
         source = source.take(known)
-    detail = f"event: {listing(labelling.positive)}; no event: {listing(labelling.negative)}"
+    others = describe(column[outcome == 0], "outcome") if len(labelling.negative) > 1 else ""
+    detail = (
+        f"event: {listing(labelling.positive)}; no event: {others or listing(labelling.negative)}"
+    )
     declared[outcome_name] = ColumnRole("outcome", detail)
     keep = [named_column(source, study, "keep", name) for name in study.data.keep]
     source, roles, strays = assign_roles(source, declared, keep)
@@ -130,7 +135,9 @@ def assign_roles(
         if holds_text(column) and (role in ("id", "site") or column.nunique() <= 10 * MAX_LEVELS):
             # Rows without an outcome may have held the column's only words.
             frame[name] = retyped(unify_levels(column))
-    guesser, roles, strays = RoleGuesser(replace(source, frame=frame.copy(deep=False))), {}, []
+    ids = next(iter(with_role(declared, "id")), None)
+    guesser = RoleGuesser(replace(source, frame=frame.copy(deep=False)), ids)
+    roles, strays = {}, []
     for name in frame:
         found = declared.get(name) or guesser.role(name, name in keep)
         if found.role in ("numeric", "comparator"):
@@ -215,7 +222,8 @@ def _require_outcome_in_every_file(source: SourceTable, name: str) -> None:
 
 def _stray_advice(stray: Stray, study: Study) -> str:
     data, name = study.data, stray.column
-    missing = data.missing | {name: [*data.missing.get(name, []), *stray.words[:5]]}
+    words = [word for word in stray.words[:100] if not is_sentence(word)]
+    missing = data.missing | {name: [*data.missing.get(name, []), *words[:5]]}
     return (
         "Correct it, or leave it empty. Or write one of these under "
         f"[data] in {study.locate('data', 'missing')}: `{setting('missing', missing)}`, "
@@ -232,6 +240,14 @@ def _check_roles(source: SourceTable, roles: dict[str, ColumnRole], study: Study
             raise InputError(
                 f"{source.name}, column {name!r}: {levels:,} levels, and the limit is "
                 f"{MAX_LEVELS:,}. Merge them, or leave the column out."
+            )
+    for name in study.evaluation.subgroups or []:
+        column = source.frame[named_column(source, study, "subgroups", name)]
+        predictor = roles[str(column.name)].role in (*PREDICTOR_ROLES, "site")
+        if not predictor and (personal := personal_role(column, column.value_counts())):
+            raise StudyError(
+                f"{study.locate('evaluation', 'subgroups')}: evaluation.subgroups: {name!r} "
+                f"holds {personal.detail}, which no report shows."
             )
     if not with_role(roles, *PREDICTOR_ROLES):
         taken = "; ".join(f"{name!r}: {column.role}" for name, column in list(roles.items())[:20])

@@ -7,7 +7,15 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from heart_assets.reading.cells import holds_numbers, holds_text, label, listing, split_numbers
+from heart_assets.reading.cells import (
+    holds_numbers,
+    holds_text,
+    label,
+    listing,
+    split_numbers,
+    words_of,
+)
+from heart_assets.reading.personal import FEWEST_SHOWN, personal_role
 from heart_assets.reading.source import MAX_LEVELS, ColumnRole, SourceTable
 
 MAX_CODES = 5  # whole numbers with no more values than this are categories
@@ -32,12 +40,6 @@ _PATIENT_NAME = (
 _IDENTIFIER_NAME = r"(.* )?(id|uuid|guid|identifier)|id .*|((first|last|full|patient|sur) ?)?name"
 
 
-def words_of(name: str) -> str:
-    """`patientID` and `Patient_Id` both become `patient id`."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
-    return " ".join(re.findall(r"[^\W_]+", spaced.casefold()))
-
-
 def names_patient(name: str) -> bool:
     return re.fullmatch(_PATIENT_NAME, words_of(name)) is not None
 
@@ -47,8 +49,15 @@ def levels_of(column: pd.Series) -> list[float | str]:
 
 
 def describe(column: pd.Series, role: str) -> str:
+    """The range or the levels. A rare text is counted, not shown: it may be a name or a note."""
     if role == "numeric":
         extent = f"{label(_short(column.min()))} to {label(_short(column.max()))}"
+    elif holds_text(column):
+        counts = column.value_counts()
+        common = sorted(counts.index[counts >= FEWEST_SHOWN])
+        rare = len(counts) - len(common)
+        hidden = f"{rare:,} level{'s' * (rare > 1)} in fewer than {FEWEST_SHOWN} rows" * (rare > 0)
+        extent = "; ".join(filter(None, (listing(common), hidden)))
     else:
         extent = listing(levels_of(column))
     gaps = int(column.isna().sum())
@@ -58,6 +67,7 @@ def describe(column: pd.Series, role: str) -> str:
 @dataclass(frozen=True)
 class RoleGuesser:
     source: SourceTable
+    id: str | None = None  # the column that the study names
 
     def role(self, name: str, keep: bool = False) -> ColumnRole:
         """A number column with stray words in it is still `numeric`.
@@ -67,10 +77,9 @@ class RoleGuesser:
         column = self.source.frame[name]
         counts = column.value_counts()
         if len(counts) < 2:
-            return ColumnRole(
-                "constant", f"only {listing(counts.index)}" if len(counts) else "empty"
-            )
-        if not keep and (other := self._no_predictor(name, column, counts)):
+            return personal_role(column, counts) or ColumnRole("constant", _only_value(counts))
+        other = None if keep else self._no_predictor(name, column, counts)
+        if other := other or (None if keep else personal_role(column, counts)):
             return other
         if holds_numbers(column):
             whole = len(counts) <= MAX_CODES and (counts.index % 1 == 0).all()
@@ -78,7 +87,7 @@ class RoleGuesser:
             return ColumnRole("categorical" if coded or len(counts) == 2 else "numeric", "")
         if _is_meant_as_numbers(counts):
             return ColumnRole("numeric", "")
-        if not keep and (other := self._unbounded_text(counts)):
+        if not keep and (other := self._unbounded_text(counts) or self._own_text(column, counts)):
             return other
         return ColumnRole("categorical", "")
 
@@ -86,6 +95,21 @@ class RoleGuesser:
     def _distinct_rows(self) -> int:
         """An identifier that was copied along with its row is still an identifier."""
         return pd.util.hash_pandas_object(self.source.frame, index=False).nunique()
+
+    def _own_text(self, column: pd.Series, counts: pd.Series) -> ColumnRole | None:
+        """A text that repeats only because a patient has several rows."""
+        frame = self.source.frame
+        name = self.id or next(filter(names_patient, frame), None)
+        if name in (None, column.name) or len(counts) < 5:
+            return None
+        ids = frame[name][column.notna()]
+        # The first rows show cheaply that most categories have too many patients.
+        if ids.iloc[: 1000 * len(counts)].nunique() > 5 * len(counts):
+            return None
+        patients = ids.groupby(column).nunique()
+        if patients.sum() < counts.sum() / 1.5 and 2 * len(counts) > patients.sum() > 0:
+            return ColumnRole("identifier", "a different text for nearly every patient")
+        return None
 
     def _no_predictor(self, name: str, column: pd.Series, counts: pd.Series) -> ColumnRole | None:
         words = words_of(name)
@@ -136,6 +160,12 @@ class RoleGuesser:
         if scattered or distinct > MAX_LEVELS:
             return ColumnRole("free_text", f"{distinct:,} different texts, too many for categories")
         return None
+
+
+def _only_value(counts: pd.Series) -> str:
+    if not len(counts):
+        return "empty"
+    return f"only {listing(counts.index)}" if counts.index.dtype.kind == "f" else "one value"
 
 
 def _short(value: float) -> float:

@@ -9,6 +9,7 @@ import pandas as pd
 from heart_assets.errors import StudyError
 from heart_assets.reading.cells import is_among, is_gap, key, level_keys, listing
 from heart_assets.reading.columns import levels_of
+from heart_assets.reading.personal import FEWEST_SHOWN, is_sentence, personal_role
 from heart_assets.reading.source import Labelling
 
 _YES = {"1", "yes", "y", "true", "t", "ja", "oui", "si", "sí", "sim"}
@@ -37,6 +38,12 @@ class UnclearOutcome(StudyError):
 def label_outcome(column: pd.Series, positive: Sequence[Any] | None) -> Labelling:
     if column.dtype.kind == "M":
         raise UnclearOutcome(f"{column.name!r} holds dates, not an outcome with two classes.")
+    counts = column.value_counts()
+    # Two classes are an outcome whatever the heading, and so are classes that the study names.
+    classes = len(counts) == 2 and counts.min() >= FEWEST_SHOWN
+    personal = None if classes else personal_role(column, counts)
+    if personal and not is_among(column, positive or []).any():
+        raise UnclearOutcome(f"{column.name!r} holds {personal.detail}, not an outcome.")
     values = levels_of(column)
     distinct = pd.Series(values, dtype=column.dtype)
     # The column may have kept a synonym of the value that the study names.
@@ -47,28 +54,33 @@ def label_outcome(column: pd.Series, positive: Sequence[Any] | None) -> Labellin
     named = distinct[is_among(distinct, positive or [])].tolist()
     unrecorded = [value for value in _unrecorded(values) if value not in named]
     recorded = [value for value in values if value not in unrecorded]
-    holds = f"The outcome {column.name!r} holds {listing(values, 12) or 'no values'}"
+    rare = counts.index[counts < FEWEST_SHOWN]
+    notes = {value for value in rare if isinstance(value, str) and is_sentence(value)}
+    shown = [value for value in values if value not in notes]
+    held = filter(None, (listing(shown, 12), "notes" * bool(notes)))
+    holds = f"The outcome {column.name!r} holds {' and '.join(held) or 'no values'}"
+    choices = [value for value in recorded if value not in notes]
     if len(recorded) < 2:
         raise UnclearOutcome(f"{holds}: a study needs patients with and without the event.")
     if positive is None:
         named = _clear_positives(recorded)
         if not named:
             raise UnclearOutcome(
-                f"{holds}, and it is not clear which of them mark the event.", recorded
+                f"{holds}, and it is not clear which of them mark the event.", choices
             )
     elif absent := [value for value in positive if not is_among(distinct, [value]).any()]:
-        raise UnclearOutcome(f"{holds}, but not {listing(absent)}.", recorded)
+        raise UnclearOutcome(f"{holds}, but not {listing(absent)}.", choices)
     chosen = set(named)
     negative = [value for value in recorded if value not in chosen]
     if not named or not negative:
         raise UnclearOutcome(
-            f"{holds}: some of them must mark the event, and some must not.", recorded
+            f"{holds}: some of them must mark the event, and some must not.", choices
         )
     for family in (_YES, _NO):
         same = [value for value in negative if key(value) in family]
         if same and any(key(value) in family for value in named):
             raise UnclearOutcome(
-                f"{holds}, and {listing(same)} would not count as the event.", recorded
+                f"{holds}, and {listing(same)} would not count as the event.", choices
             )
     return Labelling(named, negative, unrecorded)
 
