@@ -166,3 +166,18 @@ def test_every_value_is_undefined_or_in_range(sample):
             assert np.isnan(value) or METRICS[name].low - 1e-9 <= value <= METRICS[name].high + 1e-9
         else:
             assert value >= 0
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_rows_weight_counts_as_it_does_in_scikit_learn(seed):
+    random = np.random.default_rng(seed)
+    risk, weight = random.integers(1, 20, 80) / 20, random.uniform(0.2, 3, 80)
+    outcome = (random.random(80) < risk).astype(int)
+    references = {
+        "roc_auc": reference.roc_auc_score,
+        "brier": reference.brier_score_loss,
+        "log_loss": reference.log_loss,
+    }
+    ours = measure(Tally.of(outcome, risk, 0.5, weight), references)[:, 0]
+    theirs = [score(outcome, risk, sample_weight=weight) for score in references.values()]
+    np.testing.assert_allclose(ours, theirs)
