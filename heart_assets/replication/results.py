@@ -7,8 +7,8 @@ import pandas as pd
 
 from heart_assets.replication import published
 from heart_assets.science.evaluation.evidence import SCORES, Evidence
-from heart_assets.science.evaluation.result import INTERVAL, METRIC, Row, Rows, result
-from heart_assets.science.metrics.registry import METRICS, measure
+from heart_assets.science.evaluation.result import INTERVAL, METRIC, Frames, Row, Rows, result
+from heart_assets.science.metrics.registry import METRICS
 from heart_assets.science.statistics.estimates import ALPHA, moments
 from heart_assets.science.statistics.paired import mcnemar
 from heart_assets.science.statistics.tally import Tally
@@ -171,17 +171,8 @@ def paper_settings(evidence: Evidence) -> Rows:
     | INTERVAL,
     applies=predicts_health,
 )
-def disease_metrics(evidence: Evidence) -> Rows:
-    values = np.array(
-        [
-            [
-                measure(_other_class(tally), DISEASE_METRICS)[:, 0]
-                for tally in evidence.held_out(fold).tallies
-            ]
-            for fold in evidence.folds
-        ]
-    )
-    for name, by_fold in zip(DISEASE_METRICS, values.T, strict=True):
+def disease_metrics(evidence: Evidence) -> Frames:
+    for name, by_fold in evidence.by_fold(DISEASE_METRICS, _other_class).items():
         estimate = evidence.over_folds(by_fold)
         low, high = np.clip(estimate.interval(), 0, 1)
         summary = {
@@ -193,7 +184,7 @@ def disease_metrics(evidence: Evidence) -> Rows:
             "ci_low": low,
             "ci_high": high,
         }
-        yield from pd.DataFrame(summary).to_dict("records")
+        yield pd.DataFrame(summary)
 
 
 def _other_class(tally: Tally) -> Tally:

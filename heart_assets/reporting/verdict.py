@@ -4,6 +4,7 @@ from typing import Any
 
 import pandas as pd
 
+from heart_assets.reporting.exhibits.exhibit import Results
 from heart_assets.reporting.wording import (
     count_of,
     decimal,
@@ -76,15 +77,13 @@ def write_verdict(evidence: Evidence, before: str, after: str) -> Rows:
     }
 
 
-class _Writer:
+class _Writer(Results):
     def __init__(self, evidence: Evidence) -> None:
-        self.study, self.tables = evidence.study, evidence.tables
-        ranking = self.tables["ranking"]
-        self.existing = list(ranking[ranking["comparator"]].itertuples())
-        self.fitted = list(ranking[~ranking["comparator"]].itertuples())
+        super().__init__(evidence.study, evidence.tables)
+        self.existing = [model for model in self.ranking if model.comparator]
+        self.fitted = [model for model in self.ranking if not model.comparator]
         self.metrics = headline_metrics(self.tables)
         self.leader = self.fitted[0]
-        self.choice = next(model for model in self.fitted if model.recommended)
         self.name = in_sentence(self.choice.label)
         self.tied = [model for model in self.fitted if model.standing != "different"]
         self.beats_chance = bool(self.choice.p_chance < ALPHA)
@@ -132,7 +131,7 @@ class _Writer:
         if len(self.fitted) == 1:
             return f"{self.leader.label} has a ROC-AUC of {score}."
         sentences = [f"{self.leader.label} has the highest ROC-AUC, {score}."]
-        optimism = self.tables["winner_correction"]["optimism"].iloc[0]
+        optimism = self["winner_correction"]["optimism"].iloc[0]
         if optimism >= 0.0005:
             sentences.append(
                 f"About {decimal(optimism)} of that comes from being the best of "
@@ -194,7 +193,7 @@ class _Writer:
         )
 
     def _test_against(self, existing: Any) -> pd.Series:
-        tests, pair = self.tables["comparisons"], [self.choice.model, existing.model]
+        tests, pair = self["comparisons"], [self.choice.model, existing.model]
         deciding = tests[tests["decides"] & (tests["metric"] == "roc_auc")]
         return deciding[deciding["model_a"].isin(pair) & deciding["model_b"].isin(pair)].iloc[0]
 
@@ -234,7 +233,7 @@ class _Writer:
             elif row["mean"] > high and row["ci_low"] > 1:
                 faults.append(above)
         bounds = [(row, low, high) for row, (low, high), *_ in checks]
-        sites = self._of_choice("site_metrics", "observed_expected")
+        sites = self.of_choice("site_metrics", "observed_expected")
         off = ((sites["ci_low"] > GOOD_RATIO[1]) | (sites["ci_high"] < GOOD_RATIO[0])).sum()
         if off:  # errors in opposite directions would cancel in the mean
             judgement = f"are clearly wrong at {off} of {len(sites)} sites, and need recalibration"
@@ -255,13 +254,9 @@ class _Writer:
             f"{self._sites()}"
         )
 
-    def _of_choice(self, table: str, metric: str) -> pd.DataFrame:
-        rows = self.tables[table]
-        return rows[(rows["model"] == self.choice.model) & (rows["metric"] == metric)]
-
     def _sites(self) -> str:
-        auc = self._of_choice("site_metrics", "roc_auc")["value"]
-        ratio = self._of_choice("site_metrics", "observed_expected")["value"]
+        auc = self.of_choice("site_metrics", "roc_auc")["value"]
+        ratio = self.of_choice("site_metrics", "observed_expected")["value"]
         if auc.empty:
             return ""
         return (
@@ -276,20 +271,20 @@ class _Writer:
             f"{with_interval(auc.value, auc.ci_low, auc.ci_high)} and observed/expected "
             f"{with_interval(ratio.value, ratio.ci_low, ratio.ci_high, 2)}."
             for auc, ratio in zip(
-                self._of_choice("external_metrics", "roc_auc").itertuples(),
-                self._of_choice("external_metrics", "observed_expected").itertuples(),
+                self.of_choice("external_metrics", "roc_auc").itertuples(),
+                self.of_choice("external_metrics", "observed_expected").itertuples(),
                 strict=True,
             )
         )
 
     def data(self) -> str:
-        findings = self.tables["findings"]
+        findings = self["findings"]
         minor = findings["severity"] == "info"
         kinds = findings.loc[~minor, "kind"].unique()
         faults = [_FINDINGS.get(kind, kind.replace("_", " ")) for kind in kinds]
         remark = f", and left {count_of(minor.sum(), 'note')} in the report" if minor.any() else ""
         sentences = [f"The data audit found {listed(faults or ['no fault'])}{remark}."]
-        sizes = self.tables["sample_size"]
+        sizes = self["sample_size"]
         sizes = sizes[sizes["basis"] == sizes["basis"].iloc[0]]
         needed, patients = sizes["required"].max(), sizes["patients"].iloc[0]
         if needed > patients and not self.study.replication.as_published:
@@ -297,7 +292,7 @@ class _Writer:
                 f"The cohort’s {patients:,} patients are fewer than the {needed:,} that Riley’s "
                 "criteria ask for."
             )
-        models = self.tables["models"]
+        models = self["models"]
         waiting = models[~models["complete"].astype(bool) & (models["learner"] != "comparator")]
         if len(waiting):
             sentences.append(f"Not yet fitted, and so left out: {listed(waiting['label'])}.")

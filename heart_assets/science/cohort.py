@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from heart_assets.science.outcomes.base import Outcome
-from heart_assets.science.outcomes.binary import Binary
+from heart_assets.science.outcomes.registry import Binary
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ import pandas as pd
 
 from heart_assets.science.cohort import Sample
 from heart_assets.science.fitting.plan import ModelPlan
+from heart_assets.science.metrics.registry import METRICS
 from heart_assets.science.schemes.base import Fold
 from heart_assets.science.tuning.cost import refit_seconds, search_seconds
 from heart_assets.science.tuning.search import SearchPart, best_candidate, combine, search_parts
@@ -51,8 +52,9 @@ class ModelTasks:
     def __init__(self, plan: ModelPlan, sample: Sample, data: str, store: FoldStore) -> None:
         self.plan, self.sample, self.store = plan, sample, store
         self._code = {kind: tasks.code_digest(plan, kind) for kind in tasks.FUNCTIONS}
+        criterion = METRICS[plan.select_by].reads, METRICS[plan.select_by].higher_is_better
         # Every task follows from a search, so a change to its code retires the whole folder.
-        self.folder = digest(data, self._code["search"], asdict(replace(plan, name="")))
+        self.folder = digest(data, self._code["search"], criterion, asdict(replace(plan, name="")))
         self._shape = (len(sample), sample.predictors.shape[1])
 
     def fold(self, fold: Fold, shuffles: int) -> Task:

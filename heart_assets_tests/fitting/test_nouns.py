@@ -13,6 +13,7 @@ from heart_assets.science.outcomes.base import Outcome
 from heart_assets.science.recipes.registry import RECIPES
 from heart_assets.science.schemes.registry import SCHEMES
 from heart_assets.study import Models, Validation, load_study
+from heart_assets_tests.results.studies import make_cohort, make_study
 
 OUTCOMES = {kind.kind: kind for kind in Outcome.__subclasses__()}
 KINDS = {"outcomes": OUTCOMES, "schemes": SCHEMES, "recipes": RECIPES, "learners": LEARNERS}
@@ -67,3 +68,12 @@ def test_the_study_file_offers_what_the_registries_hold():
 )
 def test_a_new_learner_cannot_join_a_bundled_study(file):
     assert len(load_study(file).models.names) >= 12
+
+
+@pytest.mark.parametrize("name", SCHEMES)
+def test_a_scheme_knows_its_folds_names_and_labels(name):
+    scheme = SCHEMES[name](make_study('site = "site"', "folds = 3\nrepeats = 2"))
+    folds = scheme.folds(make_cohort(sites=2)[0])
+    assert scheme.fold_names() == (None if scheme.separates else [fold.name for fold in folds])
+    labels = [fold.label for fold in folds if fold.label]
+    assert labels == (["site 0", "site 1"] if scheme.separates else [])

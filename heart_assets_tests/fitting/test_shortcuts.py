@@ -13,6 +13,7 @@ from heart_assets.science.fitting.model import fit_model
 from heart_assets.science.fitting.plan import for_cohort, plan_note
 from heart_assets.science.fitting.training import training_rows
 from heart_assets.science.learners import tree_builder
+from heart_assets.science.learners.base import Trial
 from heart_assets.science.learners.registry import load_learner
 from heart_assets.science.learners.sizing import EXACT_KERNEL_ROWS
 from heart_assets_tests.fitting.examples import make_sample, plan_of
@@ -25,9 +26,9 @@ def assert_same_as_alone(name, grid, seed=0, weighted=False, kind="risk", covere
     matrix = preprocessor.transform(make_sample(40, seed + 1).predictors)
     candidates = list(ParameterGrid(grid))
     assert {learner.has_shortcut(candidate) for candidate in candidates} == {covered}
-    together = dict(learner.respond(candidates, training, matrix, kind))
+    together = dict(learner.respond(candidates, Trial(training, matrix, kind)))
     for index, candidate in enumerate(candidates):
-        alone = learner.respond_alone(candidate, training, matrix, kind)
+        alone = learner.respond_alone(candidate, Trial(training, matrix, kind))
         np.testing.assert_array_equal(together[index], alone, str(candidate))
 
 
@@ -138,7 +139,7 @@ def test_a_large_cohorts_svm_is_approximated_and_says_so(kernel):
 
     _, training = training_rows(exact, sample, None)
     matrix, candidates = ours.preprocessor.transform(new.predictors), [approximate.fixed | params]
-    [(_, searched)] = load_learner("svm").respond(candidates, training, matrix, "ranking")
+    [(_, searched)] = load_learner("svm").respond(candidates, Trial(training, matrix, "ranking"))
     assert roc_auc_score(new.outcome, searched) == pytest.approx(
         roc_auc_score(new.outcome, risks[1])
     )

@@ -29,7 +29,7 @@ def keys():
         ("metrics/scorers.py", EVERY_KIND),
         ("recipes/registry.py", EVERY_KIND),
         ("schemes/splits.py", EVERY_KIND),
-        ("outcomes/binary.py", EVERY_KIND),
+        ("outcomes/registry.py", EVERY_KIND),
         ("learners/logistic_regression.py", EVERY_KIND),
         ("learners/svm.py", set()),
         ("schemes/registry.py", set()),

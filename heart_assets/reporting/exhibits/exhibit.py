@@ -48,8 +48,9 @@ class Results:
         others, events = map(int, self["class_balance"].sort_values("outcome")["rows"])
         return {"all": others + events, "no_event": others, "event": events}
 
-    def of_choice(self, name: str) -> pd.DataFrame:
-        return self[name][self[name]["model"] == self.choice.model]
+    def of_choice(self, name: str, metric: str | None = None) -> pd.DataFrame:
+        rows = self[name][self[name]["model"] == self.choice.model]
+        return rows if metric is None else rows[rows["metric"] == metric]
 
     def by_model(self, table: pd.DataFrame) -> Iterable[tuple[str, pd.DataFrame]]:
         """Each model's label and rows, in order of rank."""

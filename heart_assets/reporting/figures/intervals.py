@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from heart_assets.reporting.exhibits.exhibit import headings
 from heart_assets.reporting.figures.canvas import (
     BLUE,
     GREY,
@@ -20,7 +21,7 @@ from heart_assets.reporting.figures.canvas import (
     short,
 )
 from heart_assets.reporting.figures.model_panels import recommended
-from heart_assets.science.metrics.registry import METRICS
+from heart_assets.science.evaluation.performance import CALIBRATION_METRICS
 
 _MAX_ROWS = 100
 _TRANSPORT = ("roc_auc", "observed_expected", "calibration_slope")
@@ -79,13 +80,9 @@ def _metric_columns(
             axes.text(0.5, row, "undefined", color=GREY, ha="center", va="center", transform=place)
 
 
-def _titles(names: tuple[str, ...]) -> list[str]:
-    return [METRICS[name].label for name in names]
-
-
 def _mark_ideals(grid: list[Axes], names: tuple[str, ...]) -> None:
     for axes, name in zip(grid, names, strict=True):
-        if name in ("observed_expected", "calibration_slope"):
+        if name in CALIBRATION_METRICS:
             axes.axvline(1, **REFERENCE)
             low, high = axes.get_xlim()
             values = np.concatenate(
@@ -123,7 +120,7 @@ def subgroups(canvas: Canvas, tables: Tables) -> None:
         for row in firsts.itertuples()
     ]
     legend = [legend_entry(recommended(tables)["label"], color=BLUE, marker="o")]
-    grid = canvas.rows(labels, _titles(names), legend)
+    grid = canvas.rows(labels, headings(names), legend)
     _metric_columns(grid, names, table)
     _mark_ideals(grid, names)
 
@@ -150,7 +147,7 @@ def site_forest(canvas: Canvas, tables: Tables) -> None:
         legend_entry(recommended(tables)["label"], color=BLUE, marker="o"),
         *_summary_legend(),
     ]
-    grid = canvas.rows([*labels, "All sites"], _titles(_TRANSPORT), legend, row_height=0.3)
+    grid = canvas.rows([*labels, "All sites"], headings(_TRANSPORT), legend, row_height=0.3)
     _metric_columns(grid, _TRANSPORT, table)
     _summaries(grid, _of_recommended(tables, "site_summaries").assign(row=len(labels)))
 
@@ -161,7 +158,7 @@ def _by_rank(table: pd.DataFrame, tables: Tables) -> pd.DataFrame:
 
 def site_summaries(canvas: Canvas, tables: Tables) -> None:
     table, firsts = _numbered(_by_rank(tables["site_summaries"], tables), ["model"])
-    _summaries(canvas.rows(list(firsts["label"]), _titles(_TRANSPORT), _summary_legend()), table)
+    _summaries(canvas.rows(list(firsts["label"]), headings(_TRANSPORT), _summary_legend()), table)
 
 
 def external(canvas: Canvas, tables: Tables) -> None:
@@ -172,7 +169,7 @@ def external(canvas: Canvas, tables: Tables) -> None:
     labels = list(firsts["label"])
     if table["file"].nunique() > 1:
         labels = [f"{short(row.file, 18)}: {row.label}" for row in firsts.itertuples()]
-    grid = canvas.rows(labels, _titles(_TRANSPORT))
+    grid = canvas.rows(labels, headings(_TRANSPORT))
     _metric_columns(grid, _TRANSPORT, table)
     _mark_ideals(grid, _TRANSPORT)
 
@@ -191,7 +188,7 @@ def sensitivity(canvas: Canvas, tables: Tables) -> None:
         legend_entry(f"{name.replace('_', ' ').capitalize()}, minus main", **each)
         for name, each in analyses
     ]
-    grid = canvas.rows(list(firsts["label"]), _titles(names), legend, row_height=0.28)
+    grid = canvas.rows(list(firsts["label"]), headings(names), legend, row_height=0.28)
     for place, (analysis, style) in enumerate(analyses):
         own = table[table["analysis"] == analysis]
         own = own.assign(row=own["row"] + 0.36 * (place - (len(analyses) - 1) / 2))

@@ -112,10 +112,8 @@ def _top(*frames: pd.DataFrame) -> float:
 def calibration(canvas: Canvas, tables: Tables) -> None:
     curves, groups = tables["calibration_curves"], tables["calibration_groups"]
     dots: dict[str, Any] = {"color": INK, "marker": "o", "markersize": 2.5, "linestyle": ""}
-    legend, top = (
-        [*_calibration_legend(), legend_entry("Tenths of risk", **dots)],
-        _top(curves, groups),
-    )
+    legend = [*_calibration_legend(), legend_entry("Tenths of risk", **dots)]
+    top = _top(curves, groups)
     for axes, model, curve in _panels(canvas, tables, curves, *_CALIBRATION_LABELS, legend):
         _calibration_curve(axes, curve, top)
         own = groups[groups["model"] == model]

@@ -72,11 +72,8 @@ def _level_bars(axes: Axes, levels: list[str], others: np.ndarray, events: np.nd
     upright = (max(map(len, levels)) + 1) * len(levels) <= 26
     if not upright and len(levels) > MAX_LONG_LEVELS:
         commonest = np.argsort(-(others + events), kind="stable")[:MAX_LONG_LEVELS]
-        levels, others, events = (
-            [levels[at] for at in commonest],
-            others[commonest],
-            events[commonest],
-        )
+        levels = [levels[at] for at in commonest]
+        others, events = others[commonest], events[commonest]
     places = np.arange(len(levels))
     bar = axes.bar if upright else axes.barh
     shift, width = ((-0.19, 0.19), 0.34) if upright else ((0.1, 0.32), 0.18)

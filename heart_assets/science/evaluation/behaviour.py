@@ -1,12 +1,13 @@
 """What the models rely on, how the networks trained, and what one change to the fitting does."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
 from heart_assets.science.evaluation.evidence import SCORES, Evidence
-from heart_assets.science.evaluation.result import INTERVAL, METRIC, Rows, result
+from heart_assets.science.evaluation.result import INTERVAL, METRIC, Frames, result
 from heart_assets.science.metrics.registry import measure
-from heart_assets.science.statistics.bootstrap import resample
 from heart_assets.science.statistics.estimates import moments
 from heart_assets.science.statistics.tally import Scored
 from heart_assets.tables import MODEL, integer, number, text
@@ -34,10 +35,10 @@ SENSITIVITY_METRICS = (
     | {"rank": integer("The predictor's place within the model, from 1.")},
     needs=("fold_importance",),
 )
-def importance(evidence: Evidence) -> pd.DataFrame:
+def importance(evidence: Evidence) -> Frames:
     folds = evidence.tables["fold_importance"]
     if folds.empty:
-        return pd.DataFrame()
+        return
     wide = folds.pivot(
         index=["model", "predictor"], columns=["repeat", "fold"], values="importance"
     )
@@ -48,7 +49,7 @@ def importance(evidence: Evidence) -> pd.DataFrame:
         mean=estimate.value, sd=np.sqrt(moments(values)[2]), ci_low=low, ci_high=high
     )
     frame["rank"] = frame.groupby("model")["mean"].rank(method="first", ascending=False)
-    return frame.sort_values(["model", "rank"])
+    yield frame.sort_values(["model", "rank"])
 
 
 @result(
@@ -64,7 +65,7 @@ def importance(evidence: Evidence) -> pd.DataFrame:
     },
     needs=("learning_curves",),
 )
-def mean_learning_curves(evidence: Evidence) -> Rows:
+def mean_learning_curves(evidence: Evidence) -> Frames:
     for model, rows in evidence.tables["learning_curves"].groupby("model", observed=True):
         wide = rows.pivot(
             index="epoch",
@@ -82,7 +83,7 @@ def mean_learning_curves(evidence: Evidence) -> Rows:
             "validation_q1": q1,
             "validation_q3": q3,
         }
-        yield from pd.DataFrame(curve).reset_index().to_dict("records")
+        yield pd.DataFrame(curve).reset_index()
 
 
 @result(
@@ -99,7 +100,7 @@ def mean_learning_curves(evidence: Evidence) -> Rows:
     | {"p_value": number("Two-sided and unadjusted, by the scheme's inference.")},
     needs=(*SCORES, "sensitivity_predictions"),
 )
-def sensitivity_analyses(evidence: Evidence) -> Rows:
+def sensitivity_analyses(evidence: Evidence) -> Frames:
     refits = evidence.tables["sensitivity_predictions"]
     for analysis in refits["analysis"].unique():
         in_analysis = refits["analysis"] == analysis
@@ -122,7 +123,7 @@ def sensitivity_analyses(evidence: Evidence) -> Rows:
                 "ci_high": high,
                 "p_value": estimate.p_value(),
             }
-            yield from pd.DataFrame(summary).to_dict("records")
+            yield pd.DataFrame(summary)
 
 
 def _changed_folds(
@@ -146,18 +147,12 @@ def _changed_folds(
         if not evidence.scheme.resamples:
             both = np.concatenate([fold.rows, row_id[rows]])
             codes, patients = pd.factorize(both if patient is None else patient[both])
-            held_out = evidence.held_out(fold)
+            main, size = evidence.held_out(fold), len(fold.rows)
             before, after = (
-                resample(
-                    Scored(scored.outcome, scored.risks[[at]], own_codes, threshold),
-                    lambda tally: measure(tally, SENSITIVITY_METRICS),
-                    evidence.draws,
-                    evidence.seed,
-                    population=len(patients),
-                )[0]
-                for scored, at, own_codes in (
-                    (held_out, model, codes[: len(fold.rows)]),
-                    (changed, 0, codes[len(fold.rows) :]),
+                evidence.resample(scored, SENSITIVITY_METRICS, population=len(patients))[0]
+                for scored in (
+                    replace(main, risks=main.risks[[model]], patient=codes[:size]),
+                    replace(changed, patient=codes[size:]),
                 )
             )
             variances.append(moments(after - before)[2])

@@ -117,7 +117,7 @@ def comparisons(evidence: Evidence) -> Rows:
     estimate = delong_differences(evidence.test_sets, pairs)
     for row in difference_rows(evidence.models, pairs, estimate, None, decides=False):
         yield row | {"metric": "roc_auc", "test": "delong"}
-    yield from _mcnemar(evidence)
+    yield from (row | {"metric": "accuracy", "decides": False} for row in _mcnemar(evidence))
 
 
 def _friedman(values: np.ndarray) -> Row:
@@ -136,16 +136,20 @@ def _wilcoxon(models: Sequence[str], pairs: Pairs, values: np.ndarray) -> list[R
     rows = []
     for a, b in zip(*pairs, strict=True):
         # Rounded, so that floating-point noise breaks no tie.
-        gaps = (values[a] - values[b]).round(12)
-        gaps = gaps[~np.isnan(gaps)]
+        paired = (values[a] - values[b]).round(12)
+        paired = paired[~np.isnan(paired)]
         row: Row = {"test": "wilcoxon", "model_a": models[a], "model_b": models[b]}
-        if len(gaps) < 2:
+        if len(paired) < 2:
             rows.append(row | {"note": "No test: too few folds give a value."})
             continue
         # With ties or zeros, approximate as R does; SciPy would slowly try every permutation.
-        method = "auto" if len(np.unique(np.abs(gaps[gaps != 0]))) == len(gaps) else "asymptotic"
-        statistic, p_value = wilcoxon(gaps, method=method) if gaps.any() else (0, 1)
-        rows.append({**row, "statistic": statistic, "p_value": p_value, "difference": gaps.mean()})
+        method = (
+            "auto" if len(np.unique(np.abs(paired[paired != 0]))) == len(paired) else "asymptotic"
+        )
+        statistic, p_value = wilcoxon(paired, method=method) if paired.any() else (0, 1)
+        rows.append(
+            {**row, "statistic": statistic, "p_value": p_value, "difference": paired.mean()}
+        )
     return _with_holm(rows)
 
 
@@ -156,17 +160,8 @@ def _mcnemar(evidence: Evidence) -> list[Row]:
     for rival in (*runner_up, *np.flatnonzero(evidence.is_comparator)):
         a, b = (index for index in evidence.order if index in (leader, rival))
         statistic, p_value = mcnemar(evidence.pooled, a, b)
-        rows.append(
-            {
-                "metric": "accuracy",
-                "test": "mcnemar",
-                "model_a": evidence.models[a],
-                "model_b": evidence.models[b],
-                "statistic": statistic,
-                "p_value": p_value,
-                "decides": False,
-            }
-        )
+        pair = {"test": "mcnemar", "model_a": evidence.models[a], "model_b": evidence.models[b]}
+        rows.append({**pair, "statistic": statistic, "p_value": p_value})
     return _with_holm(rows)
 
 

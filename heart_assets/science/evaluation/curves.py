@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from heart_assets.science.evaluation.evidence import Evidence
-from heart_assets.science.evaluation.result import INTERVAL, Rows, result
+from heart_assets.science.evaluation.result import INTERVAL, Frames, Rows, result
 from heart_assets.science.metrics.registry import METRICS, measure, net_benefit
 from heart_assets.science.statistics.bootstrap import percentile_interval, resample
 from heart_assets.science.statistics.calibration import smooth_outcomes
@@ -48,8 +48,7 @@ _CURVE_THRESHOLDS = np.concatenate([np.arange(1, 10) / 1000, np.arange(1, 100) /
         "precision": number("The share of calls that are events."),
     },
 )
-def discrimination_curves(evidence: Evidence) -> pd.DataFrame:
-    frames = []
+def discrimination_curves(evidence: Evidence) -> Frames:
     for model, tally in evidence.pooled_tallies():
         points = tally.bin_starts[::-1]
         tp, fp = (counts[points, 0] for counts in tally.called)
@@ -59,24 +58,16 @@ def discrimination_curves(evidence: Evidence) -> pd.DataFrame:
             "false_positive_rate": ratio(fp, tally.all_others),
             "precision": tp / (tp + fp),
         }
-        frames.append(pd.DataFrame({"model": model, **curve}))
-    return pd.concat(frames)
+        yield pd.DataFrame({"model": model, **curve})
 
 
-def calibration_frames(
-    evidence: Evidence, scored: Scored, models: list[str]
-) -> Iterator[pd.DataFrame]:
+def calibration_frames(evidence: Evidence, scored: Scored, models: list[str]) -> Frames:
     """Each curve covers the central 99% of its model's risks."""
     for index, model in enumerate(models):
         own = replace(scored, risks=scored.risks[[index]])
         lowest, highest = np.quantile(own.risks, [0.005, 0.995])
         at = np.unique(np.linspace(lowest, highest, 41))
-        drawn = resample(
-            own,
-            partial(smooth_outcomes, at=at),
-            evidence.draws,
-            evidence.seed,
-        )
+        drawn = resample(own, partial(smooth_outcomes, at=at), evidence.draws, evidence.seed)
         observed = smooth_outcomes(own.tallies[0], at)[:, 0]
         observed, low, high = np.clip([observed, *percentile_interval(drawn[0])], 0, 1)
         yield pd.DataFrame(
@@ -89,8 +80,8 @@ def calibration_frames(
     "from resampling patients.",
     CALIBRATION,
 )
-def calibration_curves(evidence: Evidence) -> pd.DataFrame:
-    return pd.concat(calibration_frames(evidence, evidence.pooled, evidence.models))
+def calibration_curves(evidence: Evidence) -> Frames:
+    return calibration_frames(evidence, evidence.pooled, evidence.models)
 
 
 @result(
@@ -131,11 +122,9 @@ def benefit_curve(tally: Tally, thresholds: np.ndarray) -> dict[str, np.ndarray]
 
 
 @result("One row for each threshold of each model's decision curve.", MODEL | THRESHOLD | BENEFIT)
-def decision_curves(evidence: Evidence) -> pd.DataFrame:
-    return pd.concat(
-        pd.DataFrame({"model": model, **benefit_curve(tally, _CURVE_THRESHOLDS)})
-        for model, tally in evidence.pooled_tallies()
-    )
+def decision_curves(evidence: Evidence) -> Frames:
+    for model, tally in evidence.pooled_tallies():
+        yield pd.DataFrame({"model": model, **benefit_curve(tally, _CURVE_THRESHOLDS)})
 
 
 @result(
@@ -171,18 +160,10 @@ def threshold_metrics(evidence: Evidence) -> Rows:
         "rows": integer("Rows in the bin."),
     },
 )
-def risk_distributions(evidence: Evidence) -> pd.DataFrame:
+def risk_distributions(evidence: Evidence) -> Frames:
     edges = np.linspace(0, max(np.ceil(evidence.pooled.risks.max() * 10), 1) / 10, 26)
-    return pd.concat(
-        pd.DataFrame(
-            {
-                "model": model,
-                "outcome": outcome,
-                "low": edges[:-1],
-                "high": edges[1:],
-                "rows": np.histogram(tally.risk, edges, weights=counts[:, 0])[0],
-            }
-        )
-        for model, tally in evidence.pooled_tallies()
-        for outcome, counts in enumerate((tally.others, tally.events))
-    )
+    bins = pd.DataFrame({"low": edges[:-1], "high": edges[1:]})
+    for model, tally in evidence.pooled_tallies():
+        for outcome, counts in enumerate((tally.others, tally.events)):
+            rows = np.histogram(tally.risk, edges, weights=counts[:, 0])[0]
+            yield bins.assign(model=model, outcome=outcome, rows=rows)

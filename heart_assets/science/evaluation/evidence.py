@@ -1,8 +1,9 @@
 """What results are computed from, with the intermediates that several of them share."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -105,14 +106,15 @@ class Evidence:
 
     @cached_property
     def fold_values(self) -> dict[str, np.ndarray]:
+        return self.by_fold(self.metrics)
+
+    def by_fold(
+        self, names: Sequence[str], view: Callable[[Tally], Tally] = lambda tally: tally
+    ) -> dict[str, np.ndarray]:
         """Each metric as (models, folds)."""
-        values = np.array(
-            [
-                [measure(tally, self.metrics)[:, 0] for tally in self.held_out(fold).tallies]
-                for fold in self.folds
-            ]
-        )
-        return dict(zip(self.metrics, values.T, strict=True))
+        tallies = (self.held_out(fold).tallies for fold in self.folds)
+        values = np.array([[measure(view(each), names)[:, 0] for each in own] for own in tallies])
+        return dict(zip(names, values.T, strict=True))
 
     @cached_property
     def fold_assessments(self) -> list[dict[str, Assessed]]:
@@ -124,17 +126,16 @@ class Evidence:
     def assess(self, scored: Scored, names: Sequence[str]) -> dict[str, Assessed]:
         return assess(scored, names, self.draws, self.seed)
 
+    def resample(
+        self, scored: Scored, names: Sequence[str], place: int = 0, **how: Any
+    ) -> np.ndarray:
+        """The metrics as (models, metrics, draws). Each `place` has draws of its own."""
+        return resample(scored, partial(measure, names=names), self.draws, self.seed + place, **how)
+
     def resample_auc(self, out_of_bag: bool) -> np.ndarray:
         """ROC-AUC as (models, draws), averaged over the test sets."""
         by_set = [
-            resample(
-                scored,
-                lambda tally: measure(tally, ["roc_auc"]),
-                self.draws,
-                self.seed + place,
-                stratified=True,
-                out_of_bag=out_of_bag,
-            )[:, 0]
+            self.resample(scored, ["roc_auc"], place, stratified=True, out_of_bag=out_of_bag)[:, 0]
             for place, scored in enumerate(self.test_sets)
         ]
         return moments(np.stack(by_set, axis=-1))[1]

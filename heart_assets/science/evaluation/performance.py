@@ -15,13 +15,13 @@ from heart_assets.science.evaluation.result import (
     repeated,
     result,
 )
-from heart_assets.science.metrics.registry import METRICS, measure
+from heart_assets.science.metrics.registry import METRICS
 from heart_assets.science.statistics.assessment import (
     assessment_rows,
     point_values,
     reported_interval,
 )
-from heart_assets.science.statistics.bootstrap import percentile_interval, resample
+from heart_assets.science.statistics.bootstrap import percentile_interval
 from heart_assets.science.statistics.estimates import moments
 from heart_assets.tables import FOLD, MODEL, integer, number, text
 
@@ -85,15 +85,7 @@ def metrics(evidence: Evidence) -> Rows:
 )
 def pooled_metrics(evidence: Evidence) -> Rows:
     pooled = evidence.pooled
-    low, high = percentile_interval(
-        resample(
-            pooled,
-            lambda tally: measure(tally, POOLED_METRICS),
-            evidence.draws,
-            evidence.seed,
-            stratified=True,
-        )
-    )
+    low, high = percentile_interval(evidence.resample(pooled, POOLED_METRICS, stratified=True))
     for place, name in enumerate(POOLED_METRICS):
         for index, value in enumerate(point_values(pooled, name)):
             interval = reported_interval(name, value, low[index, place], high[index, place], pooled)

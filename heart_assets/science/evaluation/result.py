@@ -15,7 +15,8 @@ from heart_assets.tables import MODEL, Column, Table, integer, number, text
 
 Row = dict[str, Any]
 Rows = Iterator[Row]
-Maker = Callable[[Evidence], pd.DataFrame | Rows]
+Frames = Iterator[pd.DataFrame]
+Maker = Callable[[Evidence], Rows | Frames]
 
 METRIC = {"metric": text("The metric's name.")}
 INTERVAL = {
@@ -68,12 +69,13 @@ def result(
     needs: tuple[str, ...] = SCORES,
     applies: Callable[[Study], bool] = always,
 ) -> Callable[[Maker], Result]:
-    """Makes a function that gives rows into the result of the same name."""
+    """Makes a function that yields rows, or frames of them, into the result of the same name."""
 
     def declare(rows: Maker) -> Result:
         def compute(evidence: Evidence) -> pd.DataFrame:
-            found = rows(evidence)
-            frame = found if isinstance(found, pd.DataFrame) else pd.DataFrame(list(found))
+            found = list(rows(evidence))
+            are_frames = found and isinstance(found[0], pd.DataFrame)
+            frame = pd.concat(found) if are_frames else pd.DataFrame(found)
             frame = frame.reindex(columns=list(columns)).reset_index(drop=True)
             frame = frame.astype({name: _DTYPES[column.type] for name, column in columns.items()})
             return frame.replace([np.inf, -np.inf], np.nan)

@@ -26,6 +26,7 @@ from heart_assets.science.evaluation.result import (
     INTERVAL,
     METRIC,
     NOTE,
+    Frames,
     Rows,
     by_site,
     has_external,
@@ -187,10 +188,6 @@ def external_comparisons(evidence: Evidence) -> Rows:
     needs=_EXTERNAL,
     applies=has_external,
 )
-def external_calibration(evidence: Evidence) -> pd.DataFrame:
-    frames = [
-        frame.assign(file=file)
-        for file, models, scored in _external_files(evidence)
-        for frame in calibration_frames(evidence, scored, models)
-    ]
-    return pd.concat(frames) if frames else pd.DataFrame()
+def external_calibration(evidence: Evidence) -> Frames:
+    for file, models, scored in _external_files(evidence):
+        yield from (part.assign(file=file) for part in calibration_frames(evidence, scored, models))

@@ -14,7 +14,7 @@ from heart_assets.science.learners.registry import (
     learners_for,
 )
 from heart_assets.science.metrics.registry import METRICS
-from heart_assets.science.outcomes.binary import Binary
+from heart_assets.science.outcomes.registry import outcome_of
 from heart_assets.science.tuning.candidates import Grids, list_candidates, narrowed
 from heart_assets.study import ModelEntry, Study
 
@@ -52,7 +52,7 @@ class ModelPlan:
 
 def plan_models(study: Study) -> list[ModelPlan]:
     entries = study.models.entries
-    names = study.models.names or learners_for(Binary.kind)
+    names = study.models.names or learners_for(outcome_of(study).kind)
     for name in entries:
         if name not in names:
             raise _error(study, "models", name, f"add {name!r} to models.names, or remove it.")

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from difflib import get_close_matches
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -39,6 +39,14 @@ class Training:
         rarest = min(len(pd.unique(patient[self.outcome == label])) for label in (0, 1))
         sample = Sample(pd.DataFrame(), (), self.outcome, self.patient)
         return inner_splits(sample, max(2, min(most, rarest)), self.seed)
+
+
+class Trial(NamedTuple):
+    """One inner fold: the rows to fit, the matrix to respond to, and the response wanted."""
+
+    training: Training
+    matrix: np.ndarray
+    kind: Response
 
 
 class Learner:
@@ -97,23 +105,20 @@ class Learner:
     def load(self, saved: bytes) -> Any:
         return pickle.loads(saved)
 
-    def respond(
-        self, candidates: list[Settings], training: Training, matrix: np.ndarray, kind: Response
-    ) -> Responses:
-        """Each candidate's response to the rows of `matrix`, in any order."""
+    def respond(self, candidates: list[Settings], trial: Trial) -> Responses:
+        """Each candidate's response to the trial's matrix, in any order."""
         covered = {}
         for index, settings in enumerate(candidates):
             if self.has_shortcut(settings):
                 covered[index] = settings
             else:
-                yield index, self.respond_alone(settings, training, matrix, kind)
+                yield index, self.respond_alone(settings, trial)
         if covered:
-            yield from self.respond_together(covered, training, matrix, kind)
+            yield from self.respond_together(covered, trial)
 
-    def respond_alone(
-        self, settings: Settings, training: Training, matrix: np.ndarray, kind: Response
-    ) -> np.ndarray:
+    def respond_alone(self, settings: Settings, trial: Trial) -> np.ndarray:
         """What scikit-learn's scorers would read from a separate fit."""
+        training, matrix, kind = trial
         if kind == "risk":
             return self.risks(self.fit(settings, training), matrix)
         estimator = self.unfitted(settings, training)
@@ -127,13 +132,7 @@ class Learner:
     def has_shortcut(self, settings: Settings) -> bool:
         return False
 
-    def respond_together(
-        self,
-        candidates: dict[int, Settings],
-        training: Training,
-        matrix: np.ndarray,
-        kind: Response,
-    ) -> Responses:
+    def respond_together(self, candidates: dict[int, Settings], trial: Trial) -> Responses:
         """Exactly the responses of `respond_alone`, from shared work."""
         raise NotImplementedError
 

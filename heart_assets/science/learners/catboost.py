@@ -8,9 +8,8 @@ from catboost import CatBoostClassifier, Pool
 
 from heart_assets.science.learners.base import (
     Learner,
-    Response,
     Responses,
-    Training,
+    Trial,
     group_by,
     is_count,
     without,
@@ -62,13 +61,8 @@ class CatBoost(Learner):
             and [is_count(settings[name]) for name in SIZES if name in settings] == [True]
         )
 
-    def respond_together(
-        self,
-        candidates: dict[int, Settings],
-        training: Training,
-        matrix: np.ndarray,
-        kind: Response,
-    ) -> Responses:
+    def respond_together(self, candidates: dict[int, Settings], trial: Trial) -> Responses:
+        training, matrix, kind = trial
         pool = _pool(training.matrix, label=training.outcome, weight=training.weight)
         held_out = _pool(matrix)
         for group in group_by(candidates, _what_shapes_trees):

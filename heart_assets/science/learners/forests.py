@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from sklearn.utils.class_weight import compute_class_weight
 
-from heart_assets.science.learners.base import Learner, Response, Responses, Training, group_by
+from heart_assets.science.learners.base import Learner, Responses, Training, Trial, group_by
 from heart_assets.science.learners.registry import Settings
 from heart_assets.science.learners.tree_builder import SEED_LIMIT, SHAPE_SETTINGS, Grower, Shape
 
@@ -26,13 +26,8 @@ class Forest(Learner):
     def has_shortcut(self, settings: Settings) -> bool:
         return settings.keys() <= COVERED and settings.get("class_weight") in (None, "balanced")
 
-    def respond_together(
-        self,
-        candidates: dict[int, Settings],
-        training: Training,
-        matrix: np.ndarray,
-        kind: Response,
-    ) -> Responses:
+    def respond_together(self, candidates: dict[int, Settings], trial: Trial) -> Responses:
+        training, matrix, kind = trial
         columns = np.asfortranarray(training.matrix, dtype=np.float32)
         held_out = np.ascontiguousarray(matrix, dtype=np.float32)
         for group in group_by(candidates, lambda settings: [settings.get(n) for n in SAMPLING]):

@@ -6,7 +6,14 @@ from collections.abc import Iterator
 import numpy as np
 from sklearn.ensemble import GradientBoostingClassifier
 
-from heart_assets.science.learners.base import Learner, Response, Responses, Training, group_by
+from heart_assets.science.learners.base import (
+    Learner,
+    Response,
+    Responses,
+    Training,
+    Trial,
+    group_by,
+)
 from heart_assets.science.learners.registry import Settings
 from heart_assets.science.learners.tree_builder import (
     SEED_LIMIT,
@@ -30,13 +37,8 @@ class GradientBoosting(Learner):
     def has_shortcut(self, settings: Settings) -> bool:
         return settings.keys() <= COVERED
 
-    def respond_together(
-        self,
-        candidates: dict[int, Settings],
-        training: Training,
-        matrix: np.ndarray,
-        kind: Response,
-    ) -> Responses:
+    def respond_together(self, candidates: dict[int, Settings], trial: Trial) -> Responses:
+        training, matrix, kind = trial
         for group in group_by(candidates, lambda settings: [settings.get(n) for n in SAMPLING]):
             chains: dict[Chain, int] = {}
             wanted = defaultdict(list)

@@ -8,9 +8,9 @@ from lightgbm.basic import _ConfigAliases
 
 from heart_assets.science.learners.base import (
     Learner,
-    Response,
     Responses,
     Training,
+    Trial,
     from_risks,
     group_by,
     is_count,
@@ -64,13 +64,8 @@ class LightGBM(Learner):
     def has_shortcut(self, settings: Settings) -> bool:
         return settings.keys() <= COVERED and is_count(settings.get("n_estimators", 1))
 
-    def respond_together(
-        self,
-        candidates: dict[int, Settings],
-        training: Training,
-        matrix: np.ndarray,
-        kind: Response,
-    ) -> Responses:
+    def respond_together(self, candidates: dict[int, Settings], trial: Trial) -> Responses:
+        training, matrix, kind = trial
         for alike in group_by(candidates, lambda settings: [settings.get(n) for n in BINNING]):
             binned = None
             for group in group_by(alike, lambda settings: without(settings, "n_estimators")):

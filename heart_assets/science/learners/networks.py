@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, ValidationError
 
-from heart_assets.science.learners.base import Learner, Response, Training, from_risks
+from heart_assets.science.learners.base import Learner, Training, Trial, from_risks
 from heart_assets.science.learners.compiled_network import (
     Architecture,
     CompiledNetwork,
@@ -95,10 +95,8 @@ class Networks(Learner):
         network = compiled_network(estimator.architecture)
         return network.predict(estimator.members, _widen(matrix, estimator.architecture))
 
-    def respond_alone(
-        self, settings: Settings, training: Training, matrix: np.ndarray, kind: Response
-    ) -> np.ndarray:
-        return from_risks(self.risks(self.fit(settings, training), matrix), kind)
+    def respond_alone(self, settings: Settings, trial: Trial) -> np.ndarray:
+        return from_risks(self.risks(self.fit(settings, trial.training), trial.matrix), trial.kind)
 
     def learning_curves(self, estimator: Ensemble) -> pd.DataFrame:
         lengths = [len(history) for history in estimator.losses]

@@ -4,16 +4,15 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 from sklearn.kernel_approximation import Nystroem
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC, LinearSVC
 
 from heart_assets.science.learners.base import (
     Learner,
-    Response,
     Responses,
     Training,
+    Trial,
     group_by,
     without,
 )
@@ -45,20 +44,15 @@ class SupportVectors(Learner):
     def has_shortcut(self, settings: Settings) -> bool:
         return bool(settings.get("landmarks"))
 
-    def respond_together(
-        self,
-        candidates: dict[int, Settings],
-        training: Training,
-        matrix: np.ndarray,
-        kind: Response,
-    ) -> Responses:
+    def respond_together(self, candidates: dict[int, Settings], trial: Trial) -> Responses:
+        training, matrix, kind = trial
         for group in group_by(candidates, lambda settings: without(settings, "C")):
             mapped, held_out = training, matrix
             if features := self._features(next(iter(group.values())), training):
                 mapped = replace(training, matrix=features.transform(training.matrix))
                 held_out = features.transform(matrix)
             for index, settings in group.items():
-                yield index, self.respond_alone(settings, mapped, held_out, kind)
+                yield index, self.respond_alone(settings, Trial(mapped, held_out, kind))
 
     def _features(self, settings: Settings, training: Training) -> Nystroem | None:
         exact, matrix = self.build(settings, training.seed), training.matrix

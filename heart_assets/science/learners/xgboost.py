@@ -1,13 +1,11 @@
 """XGBoost. Its search bins the rows once and scores prefixes of the longest model."""
 
-import numpy as np
 from xgboost import Booster, QuantileDMatrix, XGBClassifier
 
 from heart_assets.science.learners.base import (
     Learner,
-    Response,
     Responses,
-    Training,
+    Trial,
     from_risks,
     group_by,
     is_count,
@@ -53,13 +51,8 @@ class XGBoost(Learner):
     def has_shortcut(self, settings: Settings) -> bool:
         return settings.keys() <= COVERED and is_count(settings.get("n_estimators", 1))
 
-    def respond_together(
-        self,
-        candidates: dict[int, Settings],
-        training: Training,
-        matrix: np.ndarray,
-        kind: Response,
-    ) -> Responses:
+    def respond_together(self, candidates: dict[int, Settings], trial: Trial) -> Responses:
+        training, matrix, kind = trial
         binned = QuantileDMatrix(
             training.matrix, training.outcome, weight=training.weight, nthread=1
         )

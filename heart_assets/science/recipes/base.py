@@ -7,6 +7,7 @@ levels, and nothing for a column that the training rows leave empty.
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pkgutil import resolve_name
 from typing import ClassVar, Self
 
 import numpy as np
@@ -24,6 +25,7 @@ MAX_CELLS = 10**9
 class Recipe(ABC):
     columns: list[Predictor]  # in the predictors' order
     sentence: ClassVar[str]  # in the Methods
+    scaler: ClassVar[tuple[str, str]]  # scikit-learn's class, and its attribute for `shift`
     takes_codes_as_numbers: ClassVar[bool] = False
 
     @cached_property
@@ -76,7 +78,9 @@ class Recipe(ABC):
                 filled[name] = np.where(missing, median, values) if missing.any() else values
         if filled:
             matrix = np.array(list(filled.values())).T  # by column, as a data frame's sums run
-            for name, shift, scale in zip(filled, *cls.estimate_scales(matrix), strict=True):
+            scaler = resolve_name(f"sklearn.preprocessing:{cls.scaler[0]}")().fit(matrix)
+            shifts = getattr(scaler, cls.scaler[1])
+            for name, shift, scale in zip(filled, shifts, scaler.scale_, strict=True):
                 columns[name] = replace(columns[name], shift=float(shift), scale=float(scale))
 
         recipe = cls(list(columns.values()))
@@ -89,11 +93,6 @@ class Recipe(ABC):
                 f"{MAX_CELLS:,} cells. Exclude columns or merge levels; the widest is {widest!r}."
             )
         return recipe
-
-    @staticmethod
-    @abstractmethod
-    def estimate_scales(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each column's `shift` and `scale`."""
 
     @abstractmethod
     def scaled(self, column: Predictor, values: np.ndarray) -> np.ndarray:

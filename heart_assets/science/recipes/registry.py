@@ -11,13 +11,7 @@ class Standard(Recipe):
         "Numbers were imputed by the median and standardised; categories were imputed by the "
         "most frequent level and one-hot coded."
     )
-
-    @staticmethod
-    def estimate_scales(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        from sklearn.preprocessing import StandardScaler
-
-        scaler = StandardScaler().fit(matrix)
-        return scaler.mean_, scaler.scale_
+    scaler = ("StandardScaler", "mean_")
 
     def scaled(self, column: Predictor, values: np.ndarray) -> np.ndarray:
         return (values - column.shift) / column.scale
@@ -31,13 +25,7 @@ class MinMax(Recipe):
     sentence = (
         "Every column of numbers, coded levels too, was imputed by the median and min–max scaled."
     )
-
-    @staticmethod
-    def estimate_scales(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        from sklearn.preprocessing import MinMaxScaler
-
-        scaler = MinMaxScaler().fit(matrix)
-        return scaler.min_, scaler.scale_
+    scaler = ("MinMaxScaler", "min_")
 
     def scaled(self, column: Predictor, values: np.ndarray) -> np.ndarray:
         return values * column.scale + column.shift

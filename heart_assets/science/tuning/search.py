@@ -9,7 +9,7 @@ from heart_assets.science.cohort import Sample
 from heart_assets.science.fitting.guard import guarded
 from heart_assets.science.fitting.plan import ModelPlan
 from heart_assets.science.fitting.training import row_weights, training_rows
-from heart_assets.science.learners.base import group_by, without
+from heart_assets.science.learners.base import Trial, group_by, without
 from heart_assets.science.learners.registry import Settings
 from heart_assets.science.metrics.registry import METRICS
 from heart_assets.science.schemes.splits import inner_splits
@@ -83,7 +83,9 @@ def score_part(plan: ModelPlan, part: SearchPart, sample: Sample) -> np.ndarray:
                     f"an inner fold has too few events or non-events for {plan.select_by}. "
                     "Lower validation.inner_folds."
                 )
-            for index, response in learner.respond(candidates, training, matrix, metric.reads):
+            for index, response in learner.respond(
+                candidates, Trial(training, matrix, metric.reads)
+            ):
                 if not np.isfinite(response).all():
                     raise ValueError(f"{candidates[index]} gave risks that are not finite")
                 scores[index, position] = metric.scorer(outcome, response)
