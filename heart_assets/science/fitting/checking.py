@@ -2,6 +2,7 @@
 
 from heart_assets.errors import StudyError
 from heart_assets.science.fitting.plan import ModelPlan
+from heart_assets.science.fitting.training import library_settings
 from heart_assets.science.learners.registry import LEARNERS, Settings, load_learner
 
 
@@ -15,7 +16,7 @@ def check_plan(plan: ModelPlan) -> None:
         learner = load_learner(plan.learner)
         key = ""
         for candidate in _showing_every_value(plan.candidates):
-            learner.check(plan.fixed | candidate)
+            learner.check(library_settings(plan, candidate))
     except (ValueError, TypeError) as error:
         raise StudyError(f"models.{plan.name}{key}: {error}") from None
     if plan.class_weights == "balanced" and not supports_weights(plan):
@@ -27,7 +28,9 @@ def check_plan(plan: ModelPlan) -> None:
 
 def supports_weights(plan: ModelPlan) -> bool:
     if plan.entry.weights is None:
-        return load_learner(plan.learner).supports_weights(plan.fixed | plan.candidates[0])
+        return load_learner(plan.learner).supports_weights(
+            library_settings(plan, plan.candidates[0])
+        )
     return plan.entry.weights
 
 

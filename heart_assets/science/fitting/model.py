@@ -9,7 +9,7 @@ import pandas as pd
 from heart_assets.science.cohort import Sample
 from heart_assets.science.fitting.guard import guarded
 from heart_assets.science.fitting.plan import ModelPlan
-from heart_assets.science.fitting.training import row_weights, training_rows
+from heart_assets.science.fitting.training import library_settings, row_weights, training_rows
 from heart_assets.science.learners.registry import Settings, load_learner
 from heart_assets.science.recipes.base import Recipe
 from heart_assets.science.recipes.predictors import Predictor, level_text
@@ -87,7 +87,7 @@ class FittedModel:
 def fit_model(plan: ModelPlan, params: Settings, sample: Sample) -> FittedModel:
     with guarded(plan.learner, f"{plan.name} could not be fitted") as learner:
         preprocessor, training = training_rows(plan, sample, row_weights(plan, sample))
-        estimator = learner.fit(plan.fixed | params, training)
+        estimator = learner.fit(library_settings(plan, params), training)
     model = FittedModel(plan, params, preprocessor, estimator)
     model.risks(training.matrix[:8])  # a fit that diverged is an error now, not when it is used
     return model

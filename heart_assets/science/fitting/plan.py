@@ -83,7 +83,8 @@ def _plan(study: Study, name: str, entry: ModelEntry) -> ModelPlan:
     for setting in sorted(own.keys() & {key for part in entry.grid or [] for key in part}):
         raise _error(study, table, "fixed", f"{setting!r} is in the grid too.")
 
-    grid = (entry.grid or narrowed(builtin.grid, own)) if searches else []
+    settled = {builtin.aliases.get(name, name) for name in own}
+    grid = (entry.grid or narrowed(builtin.grid, settled)) if searches else []
     # A variant with its own grid, or with none, starts from the library's defaults.
     # A network has no such defaults: its fixed settings are its architecture.
     inherits = not builtin.grid or (searches and not (entry.learner and entry.grid))

@@ -1,12 +1,25 @@
-"""Training rows as a learner takes them, in a search and in a refit alike."""
+"""Settings and training rows as a learner takes them, in a search and in a refit alike."""
 
 import numpy as np
 
 from heart_assets.science.cohort import Sample
 from heart_assets.science.fitting.plan import ModelPlan
 from heart_assets.science.learners.base import Training
+from heart_assets.science.learners.registry import Settings
 from heart_assets.science.recipes.base import Recipe
 from heart_assets.science.recipes.registry import RECIPES
+
+
+def library_settings(plan: ModelPlan, candidate: Settings) -> Settings:
+    """All of a candidate's settings. TOML and JSON keep a class's number only as text."""
+    settings = plan.fixed | candidate
+    for name, weights in settings.items():
+        if name.endswith(("class_weight", "class_weights")) and isinstance(weights, dict):
+            if not weights.keys() <= {"0", "1"}:
+                raise ValueError(f"{name} takes the keys 0 (no event) and 1 (the event): {weights}")
+            # Both, and in order: CatBoost would take the second key for the event.
+            settings[name] = {label: weights.get(str(label), 1) for label in (0, 1)}
+    return settings
 
 
 def row_weights(plan: ModelPlan, sample: Sample) -> np.ndarray | None:

@@ -69,7 +69,17 @@ class Learner:
             close = get_close_matches(name, known, 1)
             hint = f" Did you mean {close[0]!r}?" if close else ""
             raise ValueError(f"{self.name} has no setting {name!r}.{hint}")
+        spelt: dict[str, str] = {}
+        for name in settings:
+            if (first := spelt.setdefault(self.main_name(name), name)) != name:
+                raise ValueError(
+                    f"{first!r} and {name!r} are one setting of {self.name}. Keep one."
+                )
         self.check_values(settings)
+
+    def main_name(self, name: str) -> str:
+        """The one name of a setting for which the library has several."""
+        return name
 
     def check_values(self, settings: Settings) -> None:
         estimator = self.build(settings, 0)

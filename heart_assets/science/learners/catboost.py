@@ -5,6 +5,7 @@ from inspect import signature
 
 import numpy as np
 from catboost import CatBoostClassifier, Pool
+from catboost.core import _process_synonyms_groups
 
 from heart_assets.science.learners.base import (
     Learner,
@@ -43,6 +44,11 @@ class CatBoost(Learner):
 
     def setting_names(self) -> Iterable[str]:
         return signature(CatBoostClassifier).parameters
+
+    def main_name(self, name: str) -> str:
+        named = {name: True}
+        _process_synonyms_groups(named)
+        return next(iter(named))
 
     def risks(self, estimator: CatBoostClassifier, matrix: np.ndarray) -> np.ndarray:
         return estimator.predict_proba(_pool(matrix), thread_count=1)[:, 1]

@@ -20,6 +20,13 @@ from heart_assets.science.learners.registry import Settings
 
 # Left alone, LightGBM picks its histogram layout by timing both in every fit.
 REPEATABLE: Settings = {"n_jobs": 1, "verbose": -1, "force_row_wise": True}
+# The estimator passes on its own defaults too, and they can silently outrank an alias.
+_PASSED = {*LGBMClassifier().get_params(), *REPEATABLE}
+MAIN_NAMES = {
+    alias: min(_PASSED.intersection(aliases), default=main)
+    for main, aliases in _ConfigAliases._get_all_param_aliases().items()
+    for alias in aliases
+}
 BINNING = ("min_child_samples", "max_bin", "random_state")
 COVERED = {
     *BINNING,
@@ -42,11 +49,14 @@ class LightGBM(Learner):
 
     def build(self, settings: Settings, seed: int) -> LGBMClassifier:
         seeded: Settings = {"random_state": seed}
-        return LGBMClassifier(**seeded | settings | REPEATABLE)
+        named = {self.main_name(name): value for name, value in settings.items()}
+        return LGBMClassifier(**seeded | named | REPEATABLE)
+
+    def main_name(self, name: str) -> str:
+        return MAIN_NAMES.get(name, name)
 
     def setting_names(self) -> Iterable[str]:
-        aliases = _ConfigAliases._get_all_param_aliases().values()
-        return {*super().setting_names()}.union(*aliases)
+        return {*super().setting_names(), *MAIN_NAMES}
 
     def fit(self, settings: Settings, training: Training) -> Booster:
         return super().fit(settings, training).booster_

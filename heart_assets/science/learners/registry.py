@@ -1,6 +1,6 @@
 """What is known of each learner without importing its library. A new learner is one entry."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -23,6 +23,7 @@ class Entry:
     modules: tuple[str, ...] = ()  # of this package, that the implementation relies on
     size: tuple[str, ...] = ()  # names of the setting whose smaller values come free
     shared: tuple[str, ...] = ()  # other settings whose values are cheaper searched together
+    aliases: dict[str, str] = field(default_factory=dict)  # other names of its grid's settings
     outcomes: tuple[str, ...] = ("binary",)
     recipe: str | None = None  # its own, in place of the study's
     weights: bool | None = True  # whether it takes row weights; None if only its estimator knows
@@ -32,6 +33,10 @@ class Entry:
 
 TREES = {"n_estimators": [100, 200, 300]}
 BOOSTING = TREES | {"learning_rate": [0.01, 0.05, 0.1]}
+
+
+def _aliases(**names: str) -> dict[str, str]:
+    return {alias: name for name, others in names.items() for alias in others.split()}
 
 
 def _forest(label: str, complexity: int, name: str, per_million: float) -> Entry:
@@ -115,6 +120,12 @@ LEARNERS = {
         grid=[BOOSTING | {"num_leaves": [3, 15]}],
         libraries=("lightgbm",),
         size=("n_estimators",),
+        aliases=_aliases(
+            n_estimators="num_iterations num_iteration n_iter max_iter num_tree num_trees "
+            "num_round num_rounds nrounds num_boost_round",
+            learning_rate="eta shrinkage_rate",
+            num_leaves="num_leaf max_leaves max_leaf max_leaf_nodes",
+        ),
     ),
     "catboost": Entry(
         "CatBoost",
@@ -125,6 +136,11 @@ LEARNERS = {
         fixed={"leaf_estimation_iterations": 10},
         libraries=("catboost",),
         size=("n_estimators", "iterations"),
+        aliases=_aliases(
+            n_estimators="iterations num_boost_round num_trees",
+            learning_rate="eta",
+            depth="max_depth",
+        ),
     ),
     "dl1": _network(1, [32]),
     "dl2": _network(2, [64, 32, 16]),
@@ -133,6 +149,10 @@ LEARNERS = {
 }
 
 USER_ESTIMATOR = Entry("", 20, "user_estimator.UserEstimator", Sizing(0.02, 3.0), weights=None)
+# CatBoost's class is no scikit-learn estimator, and needs its own learner to be seeded and saved.
+_OWN_CATBOOST = replace(
+    LEARNERS["catboost"], complexity=USER_ESTIMATOR.complexity, grid=[], fixed={}
+)
 
 
 def learners_for(outcome: str) -> list[str]:
@@ -141,6 +161,8 @@ def learners_for(outcome: str) -> list[str]:
 
 def entry_of(learner: str) -> Entry:
     """`learner` is a name in the registry, or the import path of a user's estimator."""
+    if learner in ("catboost.CatBoostClassifier", "catboost.core.CatBoostClassifier"):
+        return _OWN_CATBOOST
     return LEARNERS.get(learner, USER_ESTIMATOR)
 
 

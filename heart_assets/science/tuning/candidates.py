@@ -10,7 +10,7 @@ Grids = list[dict[str, list[Any]]]
 MAX_CANDIDATES = 100_000
 
 
-def narrowed(grid: Grids, fixed: Settings) -> Grids:
+def narrowed(grid: Grids, fixed: set[str]) -> Grids:
     """A built-in grid without the settings that the study fixes."""
     parts = [{key: part[key] for key in part if key not in fixed} for part in grid]
     return [part for index, part in enumerate(parts) if part not in parts[:index]]

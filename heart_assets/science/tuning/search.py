@@ -8,7 +8,7 @@ import numpy as np
 from heart_assets.science.cohort import Sample
 from heart_assets.science.fitting.guard import guarded
 from heart_assets.science.fitting.plan import ModelPlan
-from heart_assets.science.fitting.training import row_weights, training_rows
+from heart_assets.science.fitting.training import library_settings, row_weights, training_rows
 from heart_assets.science.learners.base import Trial, group_by, without
 from heart_assets.science.learners.registry import Settings
 from heart_assets.science.metrics.registry import METRICS
@@ -65,7 +65,7 @@ def score_part(plan: ModelPlan, part: SearchPart, sample: Sample) -> np.ndarray:
     """The scores of the part's candidates × folds, flattened."""
     metric, weight = METRICS[plan.select_by], row_weights(plan, sample)
     assert metric.scorer
-    candidates = [plan.fixed | plan.candidates[index] for index in part.candidates]
+    candidates = [library_settings(plan, plan.candidates[index]) for index in part.candidates]
     scores = np.full((len(candidates), len(part.folds)), np.nan)
     with guarded(plan.learner, f"{plan.name} could not be tuned") as learner:
         for settings in candidates:
