@@ -33,7 +33,7 @@ SENSITIVITY_METRICS = (
     }
     | INTERVAL
     | {"rank": integer("The predictor's place within the model, from 1.")},
-    needs=("fold_importance",),
+    needs=(*SCORES, "fold_importance"),
 )
 def importance(evidence: Evidence) -> Frames:
     folds = evidence.tables["fold_importance"]
