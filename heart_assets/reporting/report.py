@@ -33,7 +33,7 @@ MAX_ROWS_ON_PAGE = 60
 STUDY_EXHIBITS: tuple[ExhibitMaker, ...] = (
     performance.leaderboard,
     performance.all_metrics,
-    performance.differences,
+    performance.against_leader,
     performance.thresholds,
     performance.behaviour,
     performance.equations,

@@ -77,6 +77,6 @@ def test_what_cannot_be_coded_is_named(monkeypatch):
         preprocessor.transform(pd.DataFrame({"age": ["old"]}))
     with pytest.raises(ValueError, match="no predictor has a value"):
         fitted(("c",), age=[np.nan], c=[np.nan])
-    monkeypatch.setattr(base, "MAX_CELLS", 100)
+    monkeypatch.setattr(base, "MAX_CODED_CELLS", 100)
     with pytest.raises(ValueError, match="the widest is 'pain"):
         RECIPES["standard"].fit(make_sample())

@@ -144,7 +144,7 @@ def all_metrics(results: Results) -> Iterator[Exhibit]:
     )
 
 
-def differences(results: Results) -> Iterator[Exhibit]:
+def against_leader(results: Results) -> Iterator[Exhibit]:
     tests = results["comparisons"]
     if tests.empty:
         return

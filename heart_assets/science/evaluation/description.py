@@ -16,7 +16,7 @@ from heart_assets.science.statistics.tally import ratio
 from heart_assets.tables import flag, integer, number, text
 
 PREDICTOR = {"predictor": text("The column.")}
-MAX_LEVELS = 12
+SHOWN_LEVELS = 12
 MAX_CORRELATED = 20
 _BINS = 20
 _CRITERIA = (
@@ -67,7 +67,7 @@ def cohort_summary(evidence: Evidence) -> Rows:
     groups = {"all": slice(None), "no_event": sample.outcome == 0, "event": sample.outcome == 1}
     for name, values in sample.predictors.items():
         levels = (
-            as_levels(values, MAX_LEVELS, sample.patient) if name in sample.categorical else None
+            as_levels(values, SHOWN_LEVELS, sample.patient) if name in sample.categorical else None
         )
         for group, rows in groups.items():
             found = _numbers(values.to_numpy()[rows]) if levels is None else _shares(levels[rows])
@@ -134,7 +134,7 @@ def histograms(evidence: Evidence) -> Rows:
         if values.isna().all():
             continue
         if name in sample.categorical:
-            levels = as_levels(values, MAX_LEVELS, sample.patient)
+            levels = as_levels(values, SHOWN_LEVELS, sample.patient)
             bins: list[Row] = [{"level": level} for level in levels.categories]
             codes = levels.codes
         else:
@@ -169,7 +169,7 @@ def _as_numbers(sample: Sample) -> Iterator[pd.Series]:
         if np.isfinite(numbers).all():
             yield pd.Series(np.append(numbers, np.nan)[codes], name=name)
             continue
-        levels = as_levels(values, MAX_LEVELS, sample.patient)
+        levels = as_levels(values, SHOWN_LEVELS, sample.patient)
         for code, level in enumerate(levels.categories):
             if code or len(levels.categories) > 2:
                 present = np.where(levels.codes < 0, np.nan, levels.codes == code)

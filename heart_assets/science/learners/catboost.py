@@ -19,7 +19,7 @@ from heart_assets.science.learners.registry import Settings
 
 SIZES = ("n_estimators", "iterations")
 NOISY = ("verbose", "silent", "logging_level", "verbose_eval")
-QUIET = {"thread_count": 1, "logging_level": "Silent", "allow_writing_files": False}
+_QUIET = {"thread_count": 1, "logging_level": "Silent", "allow_writing_files": False}
 COVERED = {
     *SIZES,
     "learning_rate",
@@ -40,7 +40,7 @@ class CatBoost(Learner):
 
     def build(self, settings: Settings, seed: int) -> CatBoostClassifier:
         seeded = {} if "random_seed" in settings else {"random_state": seed}
-        return CatBoostClassifier(**seeded | without(settings, *NOISY) | QUIET)
+        return CatBoostClassifier(**seeded | without(settings, *NOISY) | _QUIET)
 
     def setting_names(self) -> Iterable[str]:
         return signature(CatBoostClassifier).parameters

@@ -18,7 +18,7 @@ from heart_assets.errors import FitError
 from heart_assets.science.cohort import Sample
 from heart_assets.science.recipes.predictors import Predictor, categorical_predictor, one_hot
 
-MAX_CELLS = 10**9
+MAX_CODED_CELLS = 10**9
 
 
 @dataclass(frozen=True)
@@ -86,11 +86,12 @@ class Recipe(ABC):
         recipe = cls(list(columns.values()))
         if not recipe.width:
             raise ValueError("no predictor has a value in the training rows")
-        if len(sample) * recipe.width > MAX_CELLS:
+        if len(sample) * recipe.width > MAX_CODED_CELLS:
             widest = max(recipe.columns, key=lambda column: column.width).name
             raise ValueError(
                 f"{len(sample):,} rows by {recipe.width:,} coded columns are over the limit of "
-                f"{MAX_CELLS:,} cells. Exclude columns or merge levels; the widest is {widest!r}."
+                f"{MAX_CODED_CELLS:,} cells. Exclude columns or merge levels; "
+                f"the widest is {widest!r}."
             )
         return recipe
 

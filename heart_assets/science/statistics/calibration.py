@@ -10,7 +10,7 @@ from heart_assets.science.statistics.tally import Tally, ratio
 
 RISK_LIMIT = 1e-8  # a risk of exactly 0 or 1 has no logit
 SPAN = 2 / 3
-MAX_ANCHORS = 128
+_MAX_ANCHORS = 128
 _MAX_STEPS = 100
 _TOLERANCE = 1e-7
 
@@ -106,10 +106,10 @@ def integrated_calibration_index(tally: Tally) -> np.ndarray:
     """As in R's lowess, the curve is interpolated between anchors when risks are many."""
     tally = tally.binned()
     risk = tally.risk
-    if len(risk) <= MAX_ANCHORS:
+    if len(risk) <= _MAX_ANCHORS:
         smooth = smooth_outcomes(tally, risk)
     else:
-        steps = np.linspace(0, 1, MAX_ANCHORS // 2)
+        steps = np.linspace(0, 1, _MAX_ANCHORS // 2)
         anchors = np.union1d(np.quantile(risk, steps), np.interp(steps, [0, 1], risk[[0, -1]]))
         fitted = smooth_outcomes(tally, anchors)
         left = np.minimum(np.searchsorted(anchors, risk, side="right") - 1, len(anchors) - 2)
