@@ -10,7 +10,7 @@ import pandas as pd
 import tomlkit
 
 from heart_assets.errors import InputError, StudyError
-from heart_assets.home import Home
+from heart_assets.home import Home, private_files
 from heart_assets.orchestration import launch
 from heart_assets.orchestration.resources import Options
 from heart_assets.study import Value, parse_study
@@ -18,10 +18,8 @@ from heart_assets.warehouse.database import identifier
 from heart_assets.warehouse.disk import write_atomically
 from heart_assets.warehouse.generations import published_studies
 from heart_assets.warehouse.querying import read_warehouse
-from heart_assets.workflow.catalog import require_own_name
+from heart_assets.workflow.catalog import SAVED_FRAME, is_saved_frame, require_own_name
 from heart_assets.workflow.progress import ProgressLines
-
-HEADER = "# Written by heart_assets.run_study, which replaces it when called with this name.\n"
 
 
 @dataclass(frozen=True)
@@ -46,6 +44,7 @@ class StudyResults:
             return warehouse.execute(query, [self.name]).df()
 
 
+@private_files()
 def run_study(
     frame: pd.DataFrame,
     outcome: str,
@@ -72,11 +71,11 @@ def run_study(
     sections["data"] |= {key: value for key, value in data.items() if value is not None}
     if models is not None:
         sections["models"] = sections.get("models", {}) | {"names": list(models)}
-    study = parse_study(HEADER + tomlkit.dumps({"version": 1} | sections), path)
+    study = parse_study(SAVED_FRAME + tomlkit.dumps({"version": 1} | sections), path)
     rows = path.with_suffix(".parquet")
 
     require_own_name(place, path)
-    ours = path.exists() and path.read_text(encoding="utf-8").startswith(HEADER)
+    ours = is_saved_frame(path)
     if study.name != name or (not ours and (path.exists() or rows.exists())):
         raise StudyError(f"The name {name!r} is taken or is not a plain name. Pass another.")
     try:

@@ -16,6 +16,7 @@ from pydantic import (
 )
 
 from heart_assets.errors import StudyError
+from heart_assets.home import data_file
 
 NAME_PATTERN = r"^[A-Za-z0-9_]{1,64}$"
 
@@ -145,7 +146,7 @@ class Study(StudyFile):
     text: str
 
     def resolve(self, file: str) -> Path:
-        return (self.path.parent / Path(file).expanduser()).resolve()
+        return data_file(self.path, file).resolve()
 
     def locate(self, section: str, key: str) -> str:
         """`file, line N` of a key or, if it is not set, of the section where it belongs."""

@@ -8,8 +8,11 @@ import importlib
 import os
 import sys
 from collections.abc import Sequence
+from functools import partial
 
 from heart_assets.errors import HeartError
+from heart_assets.home import Home, private_files
+from heart_assets.workflow.housekeeping import mend_if_idle
 
 
 def _positive(text: str) -> int:
@@ -44,6 +47,10 @@ def build_parser() -> argparse.ArgumentParser:
 
     clean = commands.add_parser("clean", help="delete stored folds and warehouses nothing needs")
     clean.add_argument("--dry-run", action="store_true", help="only say what would be deleted")
+
+    forget = commands.add_parser("forget", help="remove a study's patients and results for good")
+    forget.add_argument("study", metavar="STUDY")
+    forget.add_argument("--yes", action="store_true", help="do not ask first")
 
     audit = commands.add_parser("audit", help="look for copies, leaks and wrong labels in files")
     audit.add_argument("files", nargs="+", metavar="FILE")
@@ -81,7 +88,11 @@ def build_parser() -> argparse.ArgumentParser:
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = build_parser().parse_args(argv)
     try:
-        return importlib.import_module(f"heart_assets.cli.{arguments.command}").execute(arguments)
+        command = importlib.import_module(f"heart_assets.cli.{arguments.command}")
+        with private_files():
+            if arguments.command in ("run", "ui", "sql", "status", "predict"):
+                mend_if_idle(Home.from_environment(), partial(print, "heart:", file=sys.stderr))
+            return command.execute(arguments)
     except BrokenPipeError:
         # As in `heart sql ... | head`. Python flushes standard output once more on exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from heart_assets.errors import HeartError
 from heart_assets.home import Home
-from heart_assets.warehouse.generations import Record, published_studies
+from heart_assets.warehouse.generations import Published, published_studies
 from heart_assets.workflow.catalog import find_study, require_own_name, study_files
 from heart_assets.workflow.freshness import stale_reasons
 
@@ -62,8 +62,8 @@ def _run(home: Home, path: Path, models: list[str] | None, arguments: argparse.N
         run_study(home, study, models, Options(arguments.jobs, arguments.scheduler, progress))
 
 
-def _print_results(home: Home, name: str, record: Record) -> None:
-    rows: dict[str, Record] = {}
+def _print_results(home: Home, name: str, record: Published) -> None:
+    rows: dict[str, Published] = {}
     for row in record["leaderboard"]:
         rows.setdefault(row["model"], {})[row["metric"]] = row
     width = max(map(len, [*rows, "Model"])) + 2

@@ -14,7 +14,7 @@ from heart_assets.orchestration.instance import UNFINISHED, fail_orphans
 from heart_assets.orchestration.partitions import fold_names, whole_range
 from heart_assets.orchestration.resources import QUIET, STUDY_TAG
 from heart_assets.orchestration.study_assets import StudyAssets
-from heart_assets.warehouse.generations import Record, published_studies
+from heart_assets.warehouse.generations import Published, published_studies
 from heart_assets.workflow.freshness import USER_KINDS, differences, inputs_on_disk, stale_reasons
 
 JobType = UnresolvedAssetJobDefinition
@@ -81,7 +81,7 @@ class Reruns:
         return daily
 
     def _on_change(
-        self, context: dg.SensorEvaluationContext, record: Record
+        self, context: dg.SensorEvaluationContext, record: Published
     ) -> dg.RunRequest | dg.SkipReason | None:
         """The cursor holds what was last seen. A run key would miss a change from A to B to A."""
         inputs = inputs_on_disk(self.study.path, record)
@@ -106,7 +106,7 @@ class Reruns:
         context.update_cursor(json.dumps({"launched": [inputs.user_digest, record["run_id"]]}))
         return self._rerun(record, reasons)
 
-    def _rerun(self, record: Record, reasons: list[str]) -> dg.RunRequest:
+    def _rerun(self, record: Published, reasons: list[str]) -> dg.RunRequest:
         """Models that the user has so far left out stay left out."""
         names = [plan.name for plan in self.built.plans]
         left_out = set(record["unfitted"]) & set(names)

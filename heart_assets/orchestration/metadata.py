@@ -1,6 +1,7 @@
 """What an asset's page shows. Users' text in it stays text."""
 
 import base64
+import io
 import re
 from typing import Any
 
@@ -25,21 +26,28 @@ def declared_schema(table: Table) -> dict[str, Any]:
 
 
 def frame_metadata(frame: pd.DataFrame, table: Table | None = None) -> dict[str, Any]:
+    """Only summaries get a preview: Dagster's storage may be on another machine."""
+    found = dg.TableSchema([dg.TableColumn(str(n), str(kind)) for n, kind in frame.dtypes.items()])
+    metadata = {"dagster/row_count": len(frame), "dagster/column_schema": found}
+    if table is None or "row_id" in table.columns:
+        return metadata
     head = frame.iloc[:PREVIEW_ROWS, :PREVIEW_COLUMNS]
     records = [
         dg.TableRecord({str(name): _cell(value) for name, value in row.items()})
         for row in head.to_dict("records")
     ]
     shown = dg.TableSchema([dg.TableColumn(str(name), str(head[name].dtype)) for name in head])
-    found = dg.TableSchema([dg.TableColumn(str(n), str(kind)) for n, kind in frame.dtypes.items()])
-    return {
-        "dagster/row_count": len(frame),
-        "preview": dg.MetadataValue.table(records, schema=shown),
-    } | (declared_schema(table) if table else {"dagster/column_schema": found})
+    return {"dagster/row_count": len(frame), "preview": dg.MetadataValue.table(records, shown)}
 
 
 def figure_metadata(png: bytes) -> dict[str, Any]:
-    image = f"![The figure](data:image/png;base64,{base64.b64encode(png).decode()})"
+    """A small copy, since Dagster stores it three times for each run."""
+    from PIL import Image
+
+    picture, small = Image.open(io.BytesIO(png)).convert("RGB"), io.BytesIO()
+    picture.thumbnail((900, 1800))
+    picture.quantize(64, Image.Quantize.FASTOCTREE).save(small, "png")
+    image = f"![The figure](data:image/png;base64,{base64.b64encode(small.getvalue()).decode()})"
     return {"figure": dg.MetadataValue.md(image)}
 
 

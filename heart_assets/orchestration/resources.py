@@ -12,9 +12,11 @@ from dagster_duckdb import DuckDBResource
 from heart_assets.errors import HeartError
 from heart_assets.home import Home
 from heart_assets.orchestration.event_log import keep_connections_open
+from heart_assets.orchestration.history import ROWLESS_TAG, STUDY_TAG
 from heart_assets.orchestration.instance import PROCESS_TAG, fail_orphans, process_tag
 from heart_assets.study import Study
 from heart_assets.warehouse.database import OFFLINE
+from heart_assets.workflow.housekeeping import mend
 from heart_assets.workflow.lock import exclusive
 from heart_assets.workflow.progress import Progress, ProgressLines
 from heart_assets.workflow.publication import mark_stale
@@ -22,7 +24,6 @@ from heart_assets.workflow.session import Session
 from heart_assets.workflow.study_run import StudyRun
 
 KEY = "heart"
-STUDY_TAG = "heart/study"
 # Every event is on the run's page; the terminal is for progress and results.
 QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
@@ -71,7 +72,7 @@ def work_resource(home: Home, studies: dict[str, Study], options: Options) -> dg
         assert context.instance and context.run and context.log
         run, progress = context.run, options.progress or ProgressLines(context.log.info)
         keep_connections_open(context.instance)
-        context.instance.add_run_tags(run.run_id, {PROCESS_TAG: process_tag()})
+        context.instance.add_run_tags(run.run_id, {PROCESS_TAG: process_tag(), ROWLESS_TAG: "true"})
         jobs = options.jobs or _jobs_setting()
         scheduler = options.scheduler or os.environ.get("HEART_SCHEDULER")
         database = DuckDBResource(
@@ -79,6 +80,7 @@ def work_resource(home: Home, studies: dict[str, Study], options: Options) -> dg
         )
         with exclusive(home, progress.say), database.get_connection() as connection:
             fail_orphans(context.instance)
+            mend(home, progress.say)
             session = Session(home, run.run_id, connection, progress, jobs, scheduler)
             with closing(connection), closing(session):
                 found = Work(session, studies, run.tags.get(STUDY_TAG))

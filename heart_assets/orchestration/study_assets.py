@@ -10,6 +10,7 @@ import dagster as dg
 
 from heart_assets import tables
 from heart_assets.audit.checks import CHECKS
+from heart_assets.orchestration.history import shorten_history
 from heart_assets.orchestration.metadata import (
     declared_schema,
     figure_metadata,
@@ -158,9 +159,7 @@ def _raw_name(position: int, file: str) -> str:
 
 
 def _raw(file: str, run: StudyRun, _: dg.AssetExecutionContext) -> Iterator[Event]:
-    # No preview: a raw file may hold names, and Dagster's storage may be on another machine.
     metadata = frame_metadata(run.data.file(file).frame)
-    del metadata["preview"]
     yield dg.Output(None, metadata=metadata | {"sha256": run.inputs.fingerprint["data file"][file]})
 
 
@@ -194,9 +193,7 @@ def _findings(run: StudyRun, context: dg.AssetExecutionContext) -> Iterator[Even
 
 def _cohort(run: StudyRun, _: dg.AssetExecutionContext) -> Iterator[Event]:
     table, frame = run.cohort
-    metadata = frame_metadata(
-        frame.drop(columns=list(run.data.cohort.labels), errors="ignore"), table
-    )
+    metadata = frame_metadata(frame, table)
     yield dg.Output(None, metadata=metadata | {"events": int(frame["outcome"].sum())})
 
 
@@ -230,8 +227,9 @@ def _report(run: StudyRun, _: dg.AssetExecutionContext) -> Iterator[Event]:
     yield dg.Output(None, metadata=metadata)
 
 
-def _warehouse(run: StudyRun, _: dg.AssetExecutionContext) -> Iterator[Event]:
+def _warehouse(run: StudyRun, context: dg.AssetExecutionContext) -> Iterator[Event]:
     record, home = publish(run), run.session.home
+    shorten_history(home, context.instance, run.study.name)
     metadata: dict[str, Any] = {
         "warehouse": dg.MetadataValue.path(home.warehouse),
         "report": dg.MetadataValue.path(home.report(run.study.name)),

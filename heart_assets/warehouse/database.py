@@ -5,15 +5,14 @@ from typing import Any
 
 import duckdb
 
+Connection = duckdb.DuckDBPyConnection
 OFFLINE: dict[str, Any] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
 }
 
 
-def connect(
-    path: Path | str = ":memory:", *, read_only: bool = False, **config: Any
-) -> duckdb.DuckDBPyConnection:
+def connect(path: Path | str = ":memory:", *, read_only: bool = False, **config: Any) -> Connection:
     return duckdb.connect(path, read_only=read_only, config=OFFLINE | config)
 
 

@@ -1,18 +1,17 @@
 """Carries forward what a user wrote to a generation after the next one was copied from it."""
 
 from contextlib import suppress
-from pathlib import Path
 
 import duckdb
 
-from heart_assets.warehouse.database import identifier, literal
-from heart_assets.warehouse.draft import DRAFT, OWNED, has_table
-from heart_assets.warehouse.generations import Generation, Record, log_of
+from heart_assets.warehouse.database import Connection, identifier
+from heart_assets.warehouse.draft import DRAFT, Draft, has_table, owned_tables
+from heart_assets.warehouse.generations import Generation
 
 OLDER = "older"
 
 
-def user_table_hashes(connection: duckdb.DuckDBPyConnection, database: str) -> dict[str, str]:
+def user_table_hashes(connection: Connection, database: str) -> dict[str, str]:
     """A hash of the content of each user's table or view, by its quoted name."""
     hashes = {}
     for schema, name, view in _user_objects(connection, database):
@@ -27,22 +26,16 @@ def user_table_hashes(connection: duckdb.DuckDBPyConnection, database: str) -> d
     return hashes
 
 
-def carry_late_writes(
-    connection: duckdb.DuckDBPyConnection, older: Generation, carried: Record, scratch: Path
-) -> None:
-    """`carried` holds, for each generation, its state when its tables were last taken over."""
-    seen = carried.get(older.path.name, {"stamp": None, "tables": {}})
-    if older.is_untouched() or older.stamp() == seen["stamp"]:
-        return
-    copy = scratch / older.path.name
-    copied = older.copy_to(copy)
-    if not _attach(connection, copy):
-        return
+def carry_user_tables(
+    draft: Draft, older: Generation, seen: dict[str, str]
+) -> dict[str, str] | None:
+    """Takes over what differs from the hashes `seen`, and returns the new ones, or None."""
+    connection = draft.connection
     try:
         theirs, ours = user_table_hashes(connection, OLDER), user_table_hashes(connection, DRAFT)
         for schema, name, view in _user_objects(connection, OLDER):
             key = identifier(schema, name)
-            before = seen["tables"].get(key)
+            before = seen.get(key)
             if theirs[key] in (before, ours.get(key)):
                 continue
             taken = has_table(connection, DRAFT, schema, name)
@@ -56,37 +49,20 @@ def carry_late_writes(
                 )
             elif not changed_in_both:
                 _create_view(connection, view)
-        carried[older.path.name] = {"stamp": copied, "tables": theirs}
     except duckdb.Error:
-        return  # It stays in that generation, which is never deleted.
-    finally:
-        connection.execute(f"detach database if exists {OLDER}")
-        copy.unlink()
+        return None  # It stays in that generation, which is never deleted.
+    return theirs
 
 
-def _attach(connection: duckdb.DuckDBPyConnection, copy: Path) -> bool:
-    for _ in ("with its log", "without a log that was already folded into it"):
-        with suppress(duckdb.Error):
-            connection.execute(f"attach {literal(copy)} as {OLDER}")
-            return True
-        log_of(copy).unlink(missing_ok=True)
-    return False
-
-
-def _create_view(connection: duckdb.DuckDBPyConnection, statement: str) -> None:
+def _create_view(connection: Connection, statement: str) -> None:
     with connection.cursor() as cursor, suppress(duckdb.Error):
         cursor.execute(f"use {DRAFT}")
         cursor.execute(statement.replace("CREATE VIEW", "CREATE OR REPLACE VIEW", 1))
 
 
-def _user_objects(
-    connection: duckdb.DuckDBPyConnection, database: str
-) -> list[tuple[str, str, str | None]]:
+def _user_objects(connection: Connection, database: str) -> list[tuple[str, str, str | None]]:
     """The schema, the name and, for a view, its statement. Tables come first."""
-    owned = set()
-    if has_table(connection, database, "main", OWNED.name):
-        table = identifier(database, "main", OWNED.name)
-        owned = set(connection.execute(f"select table_schema, table_name from {table}").fetchall())
+    owned = owned_tables(connection, database)
     objects = connection.execute(
         "select schema_name, table_name, null from duckdb_tables() where database_name = $1 "
         "union all select schema_name, view_name, sql from duckdb_views() "

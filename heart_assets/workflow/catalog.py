@@ -4,19 +4,21 @@ from pathlib import Path
 
 from heart_assets.errors import StudyError
 from heart_assets.home import BUNDLED_STUDIES, Home
-from heart_assets.warehouse.generations import published_studies
+from heart_assets.warehouse.generations import Published, published_studies
+
+SAVED_FRAME = "# Written by heart_assets.run_study, which replaces it when called with this name.\n"
 
 
-def study_files(home: Home) -> dict[str, Path]:
+def study_files(home: Home, published: dict[str, Published] | None = None) -> dict[str, Path]:
     """By name. A file in the home takes the place of a bundled study of the same name."""
     found = {
         path.stem: path.resolve()
         for folder in (BUNDLED_STUDIES, home.studies)
         for path in sorted(folder.glob("[!.]*.toml"))
     }
-    for name, record in published_studies(home).items():
-        if Path(record["path"]).is_file():
-            found.setdefault(name, Path(record["path"]))
+    for name, entry in (published or published_studies(home)).items():
+        if (path := home.root / entry["path"]).is_file():
+            found.setdefault(name, path)
     return found
 
 
@@ -37,3 +39,8 @@ def require_own_name(home: Home, path: Path) -> None:
     for name, other in study_files(home).items():
         if name.lower() == path.stem.lower() and other != path:
             raise StudyError(f"{path}: the name {name!r} belongs to {other}. Rename one of them.")
+
+
+def is_saved_frame(path: Path) -> bool:
+    """Whether the Python API wrote this study file, and the rows beside it."""
+    return path.is_file() and path.read_bytes().startswith(SAVED_FRAME.encode())

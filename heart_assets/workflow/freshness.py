@@ -7,13 +7,14 @@ import json
 import tomllib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from heart_assets.home import PACKAGE, RAW_DATA, SQL, Home
+from heart_assets.home import PACKAGE, RAW_DATA, SQL, Home, data_file
 from heart_assets.warehouse.disk import checksum, digest, stamp
-from heart_assets.warehouse.generations import Record, current_generation
+from heart_assets.warehouse.generations import Generation, Published, current_generation
 
 MISSING = "missing"
 ANALYSIS_LIBRARIES = ("duckdb", "matplotlib", "numpy", "pandas", "scipy", "statsmodels")
@@ -43,7 +44,7 @@ class Inputs:
         return digest([self.fingerprint[kind] for kind in USER_KINDS])
 
 
-def current_inputs(path: Path, text: str, record: Record) -> Inputs:
+def current_inputs(path: Path, text: str, record: Published) -> Inputs:
     """`record` names the libraries and outside code that the study's models use."""
     try:
         settings = tomllib.loads(text)
@@ -51,7 +52,7 @@ def current_inputs(path: Path, text: str, record: Record) -> Inputs:
         settings = {}
     data = settings["data"] if isinstance(settings.get("data"), dict) else {}
     files = {
-        name: path.parent / Path(name).expanduser()
+        name: data_file(path, name)
         for key in ("files", "external")
         for name in _names(data.get(key, []))
     }
@@ -77,7 +78,7 @@ def current_inputs(path: Path, text: str, record: Record) -> Inputs:
     return Inputs(fingerprint, stamps)
 
 
-def inputs_on_disk(path: Path, record: Record) -> Inputs:
+def inputs_on_disk(path: Path, record: Published) -> Inputs:
     return current_inputs(path, path.read_text(encoding="utf-8-sig", errors="replace"), record)
 
 
@@ -102,19 +103,32 @@ def differences(then: Fingerprint, now: Fingerprint, kinds: Iterable[str] = ()) 
     return found
 
 
-def stale_reasons(home: Home, path: Path, record: Record) -> list[str]:
+def stale_reasons(home: Home, path: Path, record: Published) -> list[str]:
     """Empty when a run would publish what is already there."""
     reasons = differences(record["fingerprint"], inputs_on_disk(path, record).fingerprint)
     if failure := record.get("failure"):
         return [*reasons, f"the last run failed: {failure['message']}"]
-    generation = current_generation(home)
-    if generation and generation.path.stat().st_size < generation.manifest()["stamp"][0][0]:
-        reasons.append("the warehouse file is shorter than when it was published")
+    if fault := record.get("incomplete") or _warehouse_faults(home).get(path.stem):
+        reasons.append(fault)
     for name, (known_stamp, known_checksum) in record["outputs"].items():
         file = home.root / name
         if stamp(file) != known_stamp and _checksum(file) != known_checksum:
             reasons.append(f"{name} is missing or altered")
     return reasons if len(reasons) <= 8 else [*reasons[:7], f"and {len(reasons) - 7} more changes"]
+
+
+def _warehouse_faults(home: Home) -> dict[str, str]:
+    current = current_generation(home)
+    return _faults_at(home, current, str(current.stamp())) if current else {}
+
+
+@lru_cache(maxsize=1)
+def _faults_at(home: Home, generation: Generation, _stamp: str) -> dict[str, str]:
+    if generation.is_untouched():
+        return {}
+    from heart_assets.warehouse.contents import current_faults
+
+    return current_faults(home)
 
 
 def library_version(name: str) -> str:

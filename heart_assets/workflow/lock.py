@@ -2,39 +2,29 @@
 
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 from filelock import FileLock, Timeout
 
-from heart_assets.home import Home
-
-
-def _lock(home: Home) -> FileLock:
-    home.create()
-    return FileLock(home.root / "run.lock")
+from heart_assets.home import Home, private_files
 
 
 @contextmanager
-def exclusive(home: Home, say: Callable[[str], object]) -> Iterator[None]:
-    """Holds the lock, with an empty scratch folder."""
-    lock = _lock(home)
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        say("Another run is using this home. Waiting for it to end.")
-        lock.acquire()
-    try:
+def exclusive(home: Home, say: Callable[[str], object], *, wait: bool = True) -> Iterator[None]:
+    """Holds the lock, with an empty scratch folder. Without `wait`, may raise TimeoutError."""
+    with ExitStack() as stack:
+        stack.enter_context(private_files())
+        home.create()
+        lock = FileLock(home.root / "run.lock", mode=0o600)
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            if not wait:
+                raise
+            say("Another run is using this home. Waiting for it to end.")
+            lock.acquire()
+        stack.callback(lock.release)
+        stack.callback(shutil.rmtree, home.scratch, ignore_errors=True)
         shutil.rmtree(home.scratch, ignore_errors=True)
         home.scratch.mkdir(exist_ok=True)
         yield
-    finally:
-        shutil.rmtree(home.scratch, ignore_errors=True)
-        lock.release()
-
-
-def is_running(home: Home) -> bool:
-    try:
-        with _lock(home).acquire(blocking=False):
-            return False
-    except Timeout:
-        return True

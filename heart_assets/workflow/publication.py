@@ -3,29 +3,31 @@
 import html
 import json
 import re
+from dataclasses import replace
 from pathlib import Path
 
 from heart_assets.science.evaluation.performance import headline_metrics
-from heart_assets.tables import RUN_HISTORY, STUDIES
+from heart_assets.tables import RUN_HISTORY, STUDIES, Table, text
 from heart_assets.warehouse.database import identifier
 from heart_assets.warehouse.disk import checksum, stamp, write_atomically
-from heart_assets.warehouse.draft import Draft
-from heart_assets.warehouse.generations import Record
+from heart_assets.warehouse.draft import COHORTS, Draft
+from heart_assets.warehouse.generations import Published
 from heart_assets.warehouse.publishing import draft_warehouse
 from heart_assets.workflow import leak_steps
 from heart_assets.workflow.freshness import differences
+from heart_assets.workflow.housekeeping import delete, unneeded
 from heart_assets.workflow.study_run import TABLES, StudyRun
 
 LEADERBOARD_METRICS = ("roc_auc", "accuracy", "brier", "calibration_slope")
 STALE_BANNER = re.compile(r"<!--stale-->(.*?<!--/stale-->)?", re.DOTALL)
 
 
-def publish(run: StudyRun) -> Record:
+def publish(run: StudyRun) -> Published:
     """The swap of the warehouse's link is the moment at which the run counts."""
     home, study = run.session.home, run.study
     filled = {name: len(run[name]) > 0 for name in TABLES}
     record = _record(run)
-    with draft_warehouse(home, run.session.connection) as draft:
+    with draft_warehouse(home, run.session.connection, run.session.fitter.progress.say) as draft:
         for name, table in TABLES.items():
             source = run.saved.reference(name) if filled[name] else None
             if table is RUN_HISTORY:
@@ -43,6 +45,7 @@ def publish(run: StudyRun) -> Record:
         draft.studies[study.name] = record
     _move_report(run, record)
     home.unpublished_marker(study.name).unlink(missing_ok=True)
+    delete(unneeded(home, spare_previous=True))
     return record
 
 
@@ -54,19 +57,17 @@ def mark_stale(run: StudyRun, message: str) -> None:
         return
     if not differences(record["fingerprint"], run.inputs.fingerprint):
         return
-    with draft_warehouse(home, run.session.connection) as draft:
-        draft.connection.execute(
-            f"update {draft.ensure(STUDIES)} set stale_reason = ? where study = ?", [message, name]
-        )
-        draft.studies[name] = run.previous = record | {"failure": failure}
+    with draft_warehouse(home, run.session.connection, run.session.fitter.progress.say) as draft:
+        draft.mark_stale(name, message)
+        run.previous = draft.studies[name] = draft.studies[name] | {"failure": failure}
     if (page := home.report(name)).exists():
         banner = (
             '<!--stale--><p class="stale"><strong>These results are stale.</strong> The inputs '
             f"have changed, and the run on the new ones failed: {html.escape(message)}</p>"
             "<!--/stale-->"
         )
-        text = STALE_BANNER.sub(lambda _: banner, page.read_text(encoding="utf-8"), count=1)
-        write_atomically(page, text.encode())
+        marked = STALE_BANNER.sub(lambda _: banner, page.read_text(encoding="utf-8"), count=1)
+        write_atomically(page, marked.encode())
 
 
 def store_folders(run: StudyRun) -> list[str]:
@@ -83,13 +84,13 @@ def reserve_folds(run: StudyRun) -> None:
     write_atomically(path, json.dumps(reservation).encode())
 
 
-def _record(run: StudyRun) -> Record:
+def _record(run: StudyRun) -> Published:
     """The study's entry in the manifest: all that commands need without opening the warehouse."""
     home, verdict, models = run.session.home, run["verdicts"].iloc[0], run["models"]
     final_models = dict(zip(run["final_models"]["model"], run["final_models"]["file"], strict=True))
     target = home.report(run.study.name).parent.relative_to(home.root)
     # Report files have no stamp yet, and are small enough to be hashed each time.
-    outputs: Record = {
+    outputs: Published = {
         str(target / file.relative_to(run.report)): [[], checksum(file)]
         for file in _files(run.report)
     }
@@ -97,14 +98,19 @@ def _record(run: StudyRun) -> Record:
         outputs[file] = [stamp(home.root / file), checksum(home.root / file)]
     metrics = headline_metrics(run).reset_index()
     leaderboard = metrics[metrics["metric"].isin(LEADERBOARD_METRICS)]
+    folders, before = store_folders(run), run.previous
     return run.requirements | {
-        "path": str(run.study.path),
+        "path": home.shorten(run.study.path),
+        "bundled": bool(run.study.data.dataset),
         "run_id": run.session.run_id,
         "finished_at": run.finished_at.isoformat(sep=" ", timespec="minutes"),
         "fingerprint": run.inputs.fingerprint,
         "stamps": run.inputs.stamps,
         "outputs": outputs,
-        "store": store_folders(run),
+        "store": folders,
+        "previous_store": before.get(
+            "previous_store" if folders == before.get("store") else "store", []
+        ),
         "folds": len(run.data.folds),
         "fitted": list(run.fits.complete),
         "unfitted": models.loc[~models["complete"].astype(bool), "model"].tolist(),
@@ -119,9 +125,9 @@ def _record(run: StudyRun) -> Record:
 
 def _publish_cohort(run: StudyRun, draft: Draft) -> None:
     table, _ = run.cohort
-    comments = {name: column.comment for name, column in table.columns.items()}
-    source = run.saved.reference(table.name)
-    draft.replace_table("cohorts", run.study.name, source, table.description, comments)
+    draft.replace_table(
+        COHORTS, replace(table, name=run.study.name), run.saved.reference(table.name)
+    )
 
 
 def _publish_study(run: StudyRun, draft: Draft) -> None:
@@ -146,12 +152,11 @@ def _publish_documented_marts(run: StudyRun, draft: Draft) -> None:
     for name, model in bundled.project.models.items():
         if model.layer == "marts" and model.column_comments:
             bundled.build(name)
-            draft.replace_table(
-                "main", name, identifier(name), model.description, model.column_comments
-            )
+            columns = {column: text(comment) for column, comment in model.column_comments.items()}
+            draft.replace_table("main", Table(name, model.description, columns), identifier(name))
 
 
-def _move_report(run: StudyRun, record: Record) -> None:
+def _move_report(run: StudyRun, record: Published) -> None:
     """The page holds all that it shows, so it is whole at every moment."""
     home = run.session.home
     target = home.report(run.study.name).parent

@@ -20,7 +20,7 @@ from heart_assets.science.fitting.dependencies import dependencies
 from heart_assets.science.fitting.plan import plan_models
 from heart_assets.science.schemes.base import folds_table
 from heart_assets.study import Study
-from heart_assets.warehouse.generations import Record, published_studies
+from heart_assets.warehouse.generations import Published, published_studies
 from heart_assets.warehouse.querying import read_warehouse
 from heart_assets.warehouse.study_tables import StudyTables
 from heart_assets.workflow import leak_steps
@@ -43,7 +43,7 @@ class StudyRun(Mapping[str, pd.DataFrame]):
 
     def __init__(self, study: Study, session: Session) -> None:
         self.study, self.session = study, session
-        self.previous: Record = published_studies(session.home).get(study.name, {})
+        self.previous: Published = published_studies(session.home).get(study.name, {})
         self.requirements = _requirements(study)
         # Taken before any file is read, so that a change during the run shows as stale.
         self.inputs = current_inputs(study.path, study.text, self.previous | self.requirements)
@@ -176,7 +176,7 @@ class StudyRun(Mapping[str, pd.DataFrame]):
         )
 
 
-def _requirements(study: Study) -> Record:
+def _requirements(study: Study) -> Published:
     """The libraries, and the code outside this package, on which the study's models depend."""
     needs = [dependencies(plan) for plan in plan_models(study)]
     outside = {str(file) for files, _ in needs for file in files if PACKAGE not in file.parents}

@@ -1,5 +1,6 @@
 """Publishing beside users' sessions, which are real DuckDB sessions in other processes."""
 
+import os
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -12,10 +13,16 @@ from heart_assets.home import Home
 from heart_assets.tables import Table, integer
 from heart_assets.warehouse.database import connect
 from heart_assets.warehouse.fold_store import FoldStore
-from heart_assets.warehouse.generations import all_generations, current_generation, log_of
+from heart_assets.warehouse.generations import (
+    all_generations,
+    current_generation,
+    log_of,
+    published_studies,
+)
 from heart_assets.warehouse.publishing import draft_warehouse
-from heart_assets.workflow.housekeeping import unneeded
+from heart_assets.workflow.housekeeping import delete, mend, unneeded
 from heart_assets.workflow.lock import exclusive
+from heart_assets_tests.platform.publications import publish_study, published_runs
 from heart_assets_tests.platform.support import query
 
 SCORES = Table("scores", "One row for each score.", {"value": integer("The score.")})
@@ -29,7 +36,7 @@ with duckdb.connect(sys.argv[1], read_only=sys.argv[2] == "True") as connection:
 
 def publish(root, study, value, table=SCORES):
     home = Home(root)
-    with exclusive(home, print), connect() as run, draft_warehouse(home, run) as draft:
+    with exclusive(home, print), connect() as run, draft_warehouse(home, run, print) as draft:
         draft.replace_rows(table, study, f"(select {value} as value)")
 
 
@@ -142,13 +149,108 @@ def test_a_database_made_before_the_first_run_is_adopted(heart_home):
     assert query(heart_home, "from scores_yours, scores") == [("mine", "a", 1)]
 
 
-def test_a_truncated_warehouse_gives_way_to_the_one_before(heart_home):
+def damage(file, how):
+    whole = file.read_bytes()
+    flipped = bytearray(whole)
+    flipped[12_500::65_536] = bytes(byte ^ 1 for byte in flipped[12_500::65_536])
+    before = file.stat()
+    file.write_bytes({"cut": whole[: len(whole) // 2], "emptied": b"", "flipped": flipped}[how])
+    os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+
+@pytest.mark.parametrize("how", ["cut", "emptied", "flipped"])
+def test_a_damaged_warehouse_gives_way_to_the_one_before_and_names_the_loss(heart_home, how):
+    home, told = Home(heart_home), []
+    publish_study(heart_home, "a", 1)
+    publish_study(heart_home, "b", 2)
+    damage(home.warehouse.resolve(), how)
+    with exclusive(home, print):
+        mend(home, told.append, verify=True)
+        delete(unneeded(home, spare_previous=False))
+    assert "heart_000002.duckdb is damaged" in told[0]
+    assert "the latest tables of b." in told[0]
+    assert "were lost" in published_studies(home)["b"]["incomplete"]
+    assert (home.models / "b" / "2.zip").exists()
+    publish_study(heart_home, "b", 3, told.append)
+    assert (published_runs(heart_home), len(told)) == ({"a": [1], "b": [3]}, 1)
+
+
+def test_no_empty_warehouse_is_started_beside_a_damaged_one(heart_home):
+    publish_study(heart_home, "a", 1)
+    damage(Home(heart_home).warehouse.resolve(), "cut")
+    with pytest.raises(HeartError, match="no other generation is whole"):
+        publish_study(heart_home, "b", 2)
+    assert len(all_generations(Home(heart_home))) == 1
+
+
+@pytest.mark.parametrize("lost", ["heart_000002.json", "*.json"])
+def test_a_lost_manifest_loses_no_study(heart_home, lost):
+    publish_study(heart_home, "a", 1)
+    publish_study(heart_home, "b", 2)
+    delete(Home(heart_home).generations.glob(lost))
+    publish_study(heart_home, "c", 3)
+    assert published_runs(heart_home) == {"a": [1], "b": [2], "c": [3]}
+
+
+@pytest.mark.parametrize("link", ["followed", "lost"])
+def test_what_a_user_writes_where_the_link_was_is_kept(heart_home, link):
+    publish_study(heart_home, "a", 1)
+    file = Home(heart_home).warehouse
+    content = file.read_bytes()
+    file.unlink()
+    if link == "followed":
+        file.write_bytes(content)
+    with session(heart_home) as ask:
+        ask("create table mine as select 1")
+    publish_study(heart_home, "b", 2)
+    assert published_runs(heart_home) == {"a": [1], "b": [2]}
+    assert query(heart_home, "from mine") == [(1,)]
+
+
+def test_the_last_whole_copy_of_a_dropped_table_is_kept(heart_home):
+    home = Home(heart_home)
+    publish_study(heart_home, "a", 1)
+    publish_study(heart_home, "b", 2)
+    with session(heart_home) as ask:
+        ask("drop table scores; drop table warehouse_tables")
+    for run in (3, 4, 5):
+        publish_study(heart_home, "b", run)
+    assert query(heart_home, "select study from studies where stale_reason like '%scores'") == [
+        ("a",)
+    ]
+    assert query(heart_home, "select distinct study from risks order by all") == [("a",), ("b",)]
+    assert all_generations(home)[0].name == "heart_000001.duckdb"
+    publish_study(heart_home, "a", 6)
+    assert all_generations(home)[0].name != "heart_000001.duckdb"
+
+
+def test_a_users_objects_survive_with_their_constraints(heart_home):
     publish(heart_home, "a", 1)
-    publish(heart_home, "b", 2)
-    file = Home(heart_home).warehouse.resolve()
-    file.write_bytes(file.read_bytes()[: file.stat().st_size // 2])
-    publish(heart_home, "b", 3)
-    assert query(heart_home, "from scores order by study") == [("a", 1), ("b", 3)]
+    with session(heart_home) as ask:
+        ask("create table tree (id int primary key, parent int references tree (id))")
+        ask("insert into tree values (1, null); insert into tree values (2, 1)")
+        ask("create view risks as select 'mine'")
+    publish_study(heart_home, "b", 2)
+    assert query(heart_home, "select count(*) from tree, risks_yours") == [(2,)]
+
+
+def test_a_generation_that_this_process_has_open_is_not_deleted(heart_home):
+    publish_study(heart_home, "a", 1)
+    with connect(Home(heart_home).warehouse) as notebook:
+        for run in (2, 3, 4):
+            publish_study(heart_home, "a", run)
+        notebook.execute("create table mine as select 1")
+    publish_study(heart_home, "a", 5)
+    assert query(heart_home, "from mine") == [(1,)]
+
+
+def test_reruns_keep_two_generations_of_one_size(heart_home):
+    publish_study(heart_home, "a", 0)
+    size = Home(heart_home).warehouse.stat().st_size
+    for run in range(1, 9):
+        publish_study(heart_home, "a", run)
+    assert [each.path.stat().st_size for each in all_generations(Home(heart_home))] == [size] * 2
+    assert len(list(Home(heart_home).models.glob("a/*"))) == 2
 
 
 def test_a_later_format_is_refused(heart_home):
@@ -168,7 +270,10 @@ def test_cleaning_spares_generations_that_are_current_open_or_written_to(heart_h
     with session(heart_home, read_only=True):
         publish(heart_home, "a", 4)
         first = all_generations(Home(heart_home))[0]
-        assert list(unneeded(Home(heart_home))) == [first.path, first.manifest_path]
+        assert list(unneeded(Home(heart_home), spare_previous=False)) == [
+            first.path,
+            first.manifest_path,
+        ]
 
 
 def test_the_fold_store_takes_a_damaged_file_for_a_missing_one(tmp_path):
