@@ -12,17 +12,25 @@ class Check(NamedTuple):
 _CHECKS = {
     "no_copies": ("No row is a copy of another.", ("exact_copies",)),
     "one_row_per_patient": (
-        "No patient has several rows, or both outcomes.",
-        ("repeated_patients", "conflicting_outcomes"),
+        "No patient has several rows, unless under the study's id, and few rows lack that id.",
+        ("repeated_patients", "conflicting_outcomes", "missing_id"),
+    ),
+    "no_oversampling": ("No class was enlarged with made-up or repeated rows.", ("oversampling",)),
+    "files_agree": (
+        "Merged files, and sites, use the same units and codes.",
+        ("different_units", "different_codes"),
     ),
     "label_is_right": (
         "Patients known from the bundled files have their right label, in one coding.",
         ("inverted_label", "label_disagreement", "mixed_codings"),
     ),
-    "outcome_is_hidden": ("No predictor gives the outcome away.", ("outcome_leak",)),
+    "outcome_is_hidden": (
+        "No predictor gives the outcome away, or is follow-up time or length of stay.",
+        ("outcome_leak", "follow_up"),
+    ),
     "values_are_plausible": (
         "No value is a code for missing, or impossible.",
-        ("coded_gaps", "impossible_values", "stray_words"),
+        ("coded_gaps", "impossible_values", "stray_words", "zero_values"),
     ),
     "gaps_are_harmless": (
         "Missing values reveal neither the site nor the outcome, and no file lacks a column.",

@@ -10,10 +10,11 @@ from heart_assets.audit.table import TableAudit
 from heart_assets.reading.cells import as_text
 from heart_assets.reading.cleaning import named_column
 from heart_assets.reading.columns import words_of
-from heart_assets.reading.source import PREDICTOR_ROLES, CleanTable, with_role
+from heart_assets.reading.source import PREDICTOR_ROLES, CleanTable, SourceTable, with_role
 from heart_assets.science.cohort import Cohort, Sample
 from heart_assets.study import Study
 
+MAX_WITHOUT_ID = 0.05
 NO_SITE = "(not recorded)"
 _USUAL_SUBGROUPS = (
     ("sex", "gender", "male", "female"),
@@ -45,12 +46,7 @@ def build_cohort(
                 Finding("missing_site", "warning", message, action, name, len(absent), where)
             )
     for name in with_role(roles, "id"):
-        if len(absent := np.flatnonzero(frame[name].isna())):
-            message = f"{counted(len(absent), 'row has', 'rows have')} no id in {name!r}."
-            action, where = "Each is taken for a patient of its own.", example_rows(source, absent)
-            findings.append(
-                Finding("missing_id", "info", message, action, name, len(absent), where)
-            )
+        findings += _missing_ids(source, name)
     cohort = Cohort(
         Sample(
             frame[with_role(roles, *PREDICTOR_ROLES)],
@@ -66,6 +62,20 @@ def build_cohort(
         coded_gaps=gaps,
     )
     return cohort, findings
+
+
+def _missing_ids(source: SourceTable, name: str) -> list[Finding]:
+    absent = np.flatnonzero(source.frame[name].isna())
+    message = f"{counted(len(absent), 'row has', 'rows have')} no id in {name!r}."
+    where = (name, len(absent), example_rows(source, absent))
+    if len(absent) < 5 or len(absent) <= MAX_WITHOUT_ID * len(source.frame):
+        action = "Each is taken for a patient of its own."
+        return [Finding("missing_id", "info", message, action, *where)] * bool(len(absent))
+    message += (
+        " If they are further rows of patients, those would be on both sides of a split. Write "
+        "the id in every row."
+    )
+    return [Finding("missing_id", "error", message, "", *where, (("id", None),))]
 
 
 def patient_codes(patient: np.ndarray) -> np.ndarray | None:

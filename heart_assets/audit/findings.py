@@ -11,6 +11,7 @@ from heart_assets.reading.source import SourceTable
 
 EXAMPLES = 5
 LEFT_ALONE = "Left as it is."
+KEPT = "Kept, since the study lists it under `keep`."
 AS_PUBLISHED = "Left as it is, since the study is a replication as published."
 
 
@@ -34,6 +35,13 @@ class Finding:
     def as_published(self) -> "Finding":
         severity: Any = "warning" if self.severity == "error" else self.severity
         return replace(self, severity=severity, action=AS_PUBLISHED, remedies=())
+
+
+def column_error(kind: str, message: str, name: str, rows: int, examples: str) -> Finding:
+    """An error that either `exclude` or `keep` settles."""
+    action = "A study stops until the column is listed under `exclude` or `keep`."
+    remedies = (("exclude", [name]), ("keep", [name]))
+    return Finding(kind, "error", message, action, name, rows, examples, remedies)
 
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
-from heart_assets.audit.findings import Finding, counted, example_rows
+from heart_assets.audit.findings import KEPT, Finding, column_error, counted, example_rows
 from heart_assets.audit.lookalikes import group_rows
 from heart_assets.reading.source import SourceTable
 
@@ -66,13 +66,10 @@ def leak_findings(
         fact = f"{way.format(repr(name))} predicts the outcome with ROC-AUC {auc:.3f}"
         where = (name, len(column), example_rows(source, np.flatnonzero(event)))
         if name in keep:
-            action = "Kept, since the study lists it under `keep`."
-            findings.append(Finding("outcome_leak", "info", f"{fact}.", action, *where))
+            findings.append(Finding("outcome_leak", "info", f"{fact}.", KEPT, *where))
         elif auc >= GIVES_AWAY:
             message = f"{fact}: it gives the outcome away."
-            action = "A study stops until the column is listed under `exclude` or `keep`."
-            remedies = (("exclude", [name]), ("keep", [name]))
-            findings.append(Finding("outcome_leak", "error", message, action, *where, remedies))
+            findings.append(column_error("outcome_leak", message, *where))
         else:
             action = "Kept. Make sure that it is known before the outcome is."
             findings.append(Finding("strong_predictor", "info", f"{fact}.", action, *where))

@@ -32,6 +32,8 @@ class Identity:
     original: np.ndarray  # the first row of which it is an exact copy, or itself
     patient: np.ndarray
     by_chance: np.ndarray  # its pattern if another patient has the same predictors, or -1
+    pattern: np.ndarray  # equal for rows with the same predictors
+    declared: np.ndarray  # a code for its value in the study's `id` column, or -1
 
     @property
     def is_copy(self) -> np.ndarray:
@@ -60,23 +62,26 @@ def identify(
     for codes in _near_copies(predictors, alike.pattern):
         likely.append(np.where(np.isin(codes, codes[(codes >= 0) & unknown]), codes, -1))
     likely += _across_files(source, predictors)
-    same_record = [] if not (ids := with_role(roles, "id")) else [pd.factorize(frame[ids[0]])[0]]
+    ids = with_role(roles, "id")
+    declared = pd.factorize(frame[ids[0]])[0] if ids else np.full(rows, -1)
     for name in [] if ids else filter(names_patient, with_role(roles, "identifier")):
         likely.append(_identifier_codes(source, name, with_role(roles, "site")))
     content = pd.DataFrame({"pattern": alike.pattern, "outcome": outcome})
     for name in with_role(roles, "outcome") if outcome is None else []:
         content["outcome"] = frame[name]
-    copies = [group_rows(content.assign(patient=join_groups(rows, certain)))]
-    for codes in same_record:
+    copies = []
+    if len(pd.unique(declared)) < rows and ids:
         # Two visits of one patient can look alike, so only a whole row repeated is a copy.
         record = others.drop(columns=with_role(roles, "row_number", "identifier"))
-        if len(pd.unique(codes)) < rows:
-            repeats = group_rows(content.assign(record=group_rows(record)))
-            copies.append(np.where(codes >= 0, repeats, -1))
+        repeats = group_rows(content.assign(record=group_rows(record)))
+        copies.append(np.where(declared >= 0, repeats, -1))
+        visit = pd.Series(repeats).groupby(group_rows(content.assign(id=declared))).rank("dense")
+        content["visit"] = np.where(declared >= 0, visit, 1)
+    copies.append(group_rows(content.assign(patient=join_groups(rows, certain))))
     original = group_rows(pd.DataFrame({"copy": join_groups(rows, copies)}))
-    patient = join_groups(rows, [*certain, *likely, *same_record])
+    patient = join_groups(rows, [*certain, *likely, declared])
     by_chance = np.where(_varies(patient, alike.pattern), alike.pattern, -1)
-    return Identity(original, patient, by_chance)
+    return Identity(original, patient, by_chance, alike.pattern, declared)
 
 
 def shared_patients(
@@ -116,7 +121,7 @@ def identity_findings(
     def add(kind: str, message: str, action: str, groups: np.ndarray, marked: np.ndarray) -> None:
         if marked.any():
             where = example_groups(source, groups, marked)
-            severity = "info" if kind == "chance_matches" else "warning"
+            severity = "info" if kind in ("chance_matches", "repeated_visits") else "warning"
             findings.append(
                 Finding(kind, severity, message, action, None, int(marked.sum()), where)  # type: ignore[arg-type]
             )
@@ -134,6 +139,20 @@ def identity_findings(
     distinct = np.where(is_copy, -1, patient)
     repeated = _varies(identity.original, patient) & ~is_copy
     together = "A patient's rows stay on one side of every split, and count as one patient."
+    # Rows that share the study's id, and are linked to no others, are what the id is for.
+    visits = repeated & (identity.declared >= 0)
+    if visits.any():
+        kept = ~is_copy
+        visits[kept] &= ~_varies(identity.declared[kept], patient[kept])
+        repeated &= ~visits
+    add(
+        "repeated_visits",
+        f"{counted(len(np.unique(patient[visits])), 'patient has', 'patients have')} several "
+        f"rows under one id. The {rows:,} rows are {patient.max() + 1:,} patients.",
+        together,
+        distinct,
+        visits,
+    )
     add(
         "repeated_patients",
         f"{counted(len(np.unique(patient[repeated])), 'patient has', 'patients have')} several "
@@ -143,7 +162,7 @@ def identity_findings(
         repeated,
     )
     if outcome is not None:
-        both = has_both_outcomes(patient, outcome) & ~is_copy
+        both = has_both_outcomes(patient, outcome) & ~is_copy & ~visits
         count = counted(len(np.unique(patient[both])), "patient appears", "patients appear")
         add("conflicting_outcomes", f"{count} with both labels.", together, distinct, both)
     alike = identity.by_chance >= 0

@@ -1,6 +1,7 @@
 """From cleaned rows to a study's cohort: the audit, and acting on what it finds."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -100,22 +101,27 @@ def _detail(name: str, column: ColumnRole, cohort: Cohort) -> str:
 
 def _with_advice(finding: Finding, findings: list[Finding], study: Study) -> Finding:
     """The lines that settle an error. A list takes in what it holds already, and like errors."""
-    lines = []
-    for key, values in finding.remedies:
-        if key == "as_published":
-            lines.append(
-                "only to replicate a paper, `as_published = true` under [replication] in "
-                + study.locate("replication", key)
-            )
-            continue
-        if key != "positive":
-            alike = [more for f in findings for k, more in f.remedies if k == key == "exclude"]
-            added = [name for more in alike or [values] for name in more]
-            values = list(dict.fromkeys([*getattr(study.data, key), *added]))
-        lines.append(f"`{setting(key, values)}` under [data] in {study.locate('data', key)}")
-    if not lines:
+    ways = [_remedy(key, values, findings, study) for key, values in finding.remedies]
+    if not ways:
         return finding
-    return replace(finding, action=f"The run stops. To go on, write {', or '.join(lines)}.")
+    return replace(finding, action=f"The run stops. To go on, {', or '.join(ways)}.")
+
+
+def _remedy(key: str, values: Any, findings: list[Finding], study: Study) -> str:
+    if key == "as_published":
+        place = study.locate("replication", key)
+        return f"only to replicate a paper, write `{key} = true` under [replication] in {place}"
+    place, purpose = f"under [data] in {study.locate('data', key)}", ""
+    if key == "id":
+        return f"if each row is a different patient, delete `id` {place}"
+    if key == "files":  # the values are the places of those to leave out
+        purpose = "without that file, "
+        values = [file for at, file in enumerate(study.data.files) if at not in values]
+    elif key != "positive":
+        alike = [more for f in findings for k, more in f.remedies if k == key == "exclude"]
+        added = [name for more in alike or [values] for name in more]
+        values = list(dict.fromkeys([*getattr(study.data, key), *added]))
+    return f"{purpose}write `{setting(key, values)}` {place}"
 
 
 def _check(name: str, findings: list[Finding]) -> Check:

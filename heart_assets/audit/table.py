@@ -6,14 +6,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from heart_assets.audit import leaks, values
+from heart_assets.audit import leaks, merging, values
 from heart_assets.audit.findings import Finding, counted, example_rows
+from heart_assets.audit.follow_up import follow_up_findings
 from heart_assets.audit.known import (
     coding_findings,
     dataset_finding,
     known_gaps,
     label_findings,
 )
+from heart_assets.audit.oversampling import oversampling_findings
 from heart_assets.audit.patients import Identity, identify, identity_findings
 from heart_assets.audit.recognition import Recognition, References, recognise
 from heart_assets.reading.cells import holds_numbers, listing
@@ -44,6 +46,11 @@ _REPAIRS = (
     "inverted_label",
     "mixed_codings",
     "outcome_leak",
+    "follow_up",
+    "oversampling",
+    "different_units",
+    "different_codes",
+    "missing_id",
     "external_overlap",
     "external_codes",
 )
@@ -87,10 +94,16 @@ def audit_table(
             findings += label_findings(source, known, outcome_name, labelling)
     identity = identify(source, roles, outcome, None if known is None else known.patient)
     findings += identity_findings(source, identity, outcome)
+    site = next(iter(with_role(roles, "site")), None)
+    parts = merging.split_into_parts(source, site, identity.patient)
+    findings += merging.predictor_findings(source, parts, predictors, keep)
+    if outcome_name is not None and outcome is not None:
+        findings += oversampling_findings(source, predictors, outcome_name, outcome, identity)
+        findings += merging.outcome_findings(source, parts, outcome_name, outcome, predictors)
     findings += _leaks(source, roles, outcome, keep, identity, known)
     findings += _unused_columns(source, roles, outcome)
     findings += _unmatched_columns(source, predictors)
-    findings += values.number_findings(source, with_role(roles, "numeric"))
+    findings += values.number_findings(source, with_role(roles, "numeric"), keep)
     findings += values.missing_findings(source, predictors)
     return TableAudit(source, gaps, identity, known, findings)
 
@@ -143,7 +156,13 @@ def _leaks(
     if site is None and known is not None and len(known.rows) >= 0.9 * len(source.line):
         site = known.truth["site"].set_axis(known.rows).reindex(rows)
     findings = leaks.gap_pattern_findings(sample, list(kinds), event, site)
-    return findings if event is None else findings + leaks.leak_findings(sample, kinds, event, keep)
+    if event is None:
+        return findings
+    (outcome_name,) = with_role(roles, "outcome")
+    findings += follow_up_findings(sample, list(kinds), outcome_name, event, keep)
+    named = {found.column_name for found in findings}
+    given_away = leaks.leak_findings(sample, kinds, event, keep)
+    return findings + [found for found in given_away if found.column_name not in named]
 
 
 def _unused_columns(

@@ -9,6 +9,7 @@ import pandas as pd
 from heart_assets.audit.findings import LEFT_ALONE, Finding, counted, example_rows
 from heart_assets.reading.cells import holds_numbers, is_among, label, listing
 from heart_assets.reading.columns import words_of
+from heart_assets.reading.settings import toml_value
 from heart_assets.reading.source import SourceTable
 
 
@@ -16,16 +17,28 @@ class Measure(NamedTuple):
     names: str
     low: float  # wide enough for the usual units
     high: float
+    can_be_zero: bool = False  # as in cardiac arrest
+
+    @property
+    def lowest(self) -> float:
+        return 0.0 if self.can_be_zero else self.low
 
 
 _PLACE = r"(rest(ing)?|serum|total|tot|fasting|max(imum)?|mean|baseline|admission)? ?"
 _UNIT = r"( (y|yrs?|years?|mm ?hg|mg dl|mmol l|bpm|kg|lbs?|cm|m|kg m2|s))?"
 MEASURES = (
     Measure("age", 0, 125),
-    Measure(r"(sys(tolic)?|dia(stolic)?)? ?(bp|blood pressure)|[sd]bp|trestbps|trtbps", 10, 350),
+    Measure(
+        r"(sys(tolic)?|dia(stolic)?)? ?(bp|blood pressure)|[sd]bp|trestbps|trtbps"
+        r"|systolic|diastolic|bp ?(sys|dia)|map|arterial pressure",
+        10,
+        350,
+        can_be_zero=True,
+    ),
     Measure(r"chol|choleste?rol|cholestoral|[hl]dl|triglycerides?", 0.05, 20_000),
     Measure("glucose|blood sugar", 0.3, 3000),
-    Measure("heart ?rate|pulse|thalach", 10, 350),
+    Measure("heart ?rate|pulse( rate)?|hrt?|thalach", 10, 350, can_be_zero=True),
+    Measure("resp(iratory|iration)?( ?rate)?|breathing rate", 1, 150, can_be_zero=True),
     Measure("bmi|body mass index", 7, 150),
     Measure("height", 0.2, 280),
     Measure("weight", 0.2, 1500),
@@ -43,7 +56,7 @@ def coded_gaps(column: pd.Series) -> list[Any]:
     values = np.sort(column.dropna().unique())
     measure = _measure(column)
     if measure is not None:
-        outside = values[(values < measure.low) | (values > measure.high)]
+        outside = values[_is_impossible(values, measure)]
         impossible = outside[np.isin(outside, [0, *_CODES])].tolist()
     else:
         impossible = []
@@ -75,15 +88,17 @@ def gap_finding(source: SourceTable, name: str, codes: list[Any]) -> Finding:
     )
 
 
-def number_findings(source: SourceTable, names: list[str]) -> list[Finding]:
+def number_findings(source: SourceTable, names: list[str], keep: list[str]) -> list[Finding]:
     findings, outliers = [], {}
     for name in names:
         column = source.frame[name]
         if measure := _measure(column):
-            rows = np.flatnonzero((column < measure.low) | (column > measure.high))
+            if measure.can_be_zero and name not in keep:
+                findings += _zero_finding(source, name)
+            rows = np.flatnonzero(_is_impossible(column.to_numpy(), measure))
             if len(rows):
                 message = (
-                    f"{name!r} is outside {label(measure.low)} to {label(measure.high)} in "
+                    f"{name!r} is outside {label(measure.lowest)} to {label(measure.high)} in "
                     f"{counted(len(rows), 'row')}: {listing(column.iloc[rows].unique(), 5)}."
                 )
                 action = "Left as it is. Correct the file, or list the value under `missing`."
@@ -100,6 +115,31 @@ def number_findings(source: SourceTable, names: list[str]) -> list[Finding]:
     what = "a value more than 1.5 interquartile ranges beyond the quartiles"
     action = "Kept: an extreme value is usually a real patient."
     return findings + _summary(source, "outliers", outliers, what, action)
+
+
+def zero_can_be_real(name: str) -> bool:
+    measure = _named_measure(name)
+    return measure is not None and measure.can_be_zero
+
+
+def _is_impossible(values: np.ndarray, measure: Measure) -> np.ndarray:
+    return (values < measure.lowest) | (values > measure.high)
+
+
+def _zero_finding(source: SourceTable, name: str) -> list[Finding]:
+    rows = np.flatnonzero(source.frame[name] == 0)
+    message = (
+        f"{name!r} is 0 in {counted(len(rows), 'row')}, which can be real in the critically ill, "
+        "or a code for missing."
+    )
+    action = (
+        f"Kept as a value. If it is a code, add `{toml_value(name)} = [0]` to `missing`; if it is "
+        "real, `keep` ends this warning."
+    )
+    where = example_rows(source, rows)
+    return [Finding("zero_values", "warning", message, action, name, len(rows), where)] * bool(
+        len(rows)
+    )
 
 
 def missing_findings(source: SourceTable, names: list[str]) -> list[Finding]:
@@ -128,10 +168,13 @@ def _summary(
 
 def _measure(column: pd.Series) -> Measure | None:
     """By name, unless the values show another unit, a scale of categories or standard scores."""
-    words = words_of(str(column.name))
-    for measure in MEASURES:
-        if re.fullmatch(f"{_PLACE}({measure.names}){_UNIT}", words):
-            values = column[column.notna() & ~column.isin([0, *_CODES])]
-            fits = values.between(measure.low, measure.high).mean() >= 0.9
-            return measure if fits and values.nunique() > 10 and values.max() > 1 else None
-    return None
+    if (measure := _named_measure(str(column.name))) is None:
+        return None
+    values = column[column.notna() & ~column.isin([0, *_CODES])]
+    fits = values.between(measure.low, measure.high).mean() >= 0.9
+    return measure if fits and values.nunique() > 10 and values.max() > 1 else None
+
+
+def _named_measure(name: str) -> Measure | None:
+    words = words_of(name)
+    return next((m for m in MEASURES if re.fullmatch(f"{_PLACE}({m.names}){_UNIT}", words)), None)

@@ -7,6 +7,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
+from heart_assets.audit import merging
 from heart_assets.audit.findings import (
     LEFT_ALONE,
     Finding,
@@ -20,7 +21,7 @@ from heart_assets.audit.patients import has_both_outcomes, shared_patients
 from heart_assets.audit.recognition import References
 from heart_assets.audit.table import TableAudit, audit_table, by_severity, recognise_table
 from heart_assets.errors import InputError
-from heart_assets.reading.cells import unify_levels
+from heart_assets.reading.cells import retyped, unify_levels
 from heart_assets.reading.cleaning import absent_column, assign_roles
 from heart_assets.reading.columns import describe, words_of
 from heart_assets.reading.labelling import UnclearOutcome, encode_outcome, label_outcome
@@ -41,6 +42,7 @@ class FileAudit:
     audit: TableAudit
     roles: dict[str, ColumnRole]
     outcome: np.ndarray  # 1, 0, or NaN where it is not known
+    stated: bool  # whether 1 is known to be the event
     findings: list[Finding]
 
     def content(self, *more: str) -> pd.DataFrame:
@@ -102,7 +104,8 @@ def _audit_file(source: SourceTable, outcome: str | None, references: References
         events = encode_outcome(source.frame[name], labelling)
         findings += missing_outcome(int(np.isnan(events).sum()), name)
     audit = audit_table(source, roles, labelling, [], known, references)
-    return FileAudit(audit, roles, events, by_severity(findings + audit.findings))
+    stated = labelling is not None and labelling.stated
+    return FileAudit(audit, roles, events, stated, by_severity(findings + audit.findings))
 
 
 def missing_outcome(rows: int, name: str) -> list[Finding]:
@@ -151,13 +154,20 @@ def _compare(files: list[FileAudit]) -> FilesAudit:
         shared = shared_patients(files[a].content(), files[b].content(), outcomes)
         groupings.append(spread(shared, a, b))
     patient = join_groups(total, groupings)
+    stack = replace(stack, frame=stack.frame.apply(lambda column: retyped(unify_levels(column))))
     content = group_rows(
-        stack.frame.apply(unify_levels)
-        .set_axis(range(stack.frame.shape[1]), axis=1)
-        .assign(patient=patient)
+        stack.frame.set_axis(range(stack.frame.shape[1]), axis=1).assign(patient=patient)
     )
     outcome = np.concatenate([file.outcome for file in files])
-    findings = []
+    labels = {stack.find(name) for file in files for name in with_role(file.roles, "outcome")}
+    predictors = [name for name in stack.frame if name not in labels]
+    parts = merging.split_into_parts(stack, None, patient)
+    findings = merging.predictor_findings(stack, parts, predictors, [])
+    for name in filter(None, labels):
+        # Where a file does not say which class is the event, only its codes can be judged.
+        stated = [file.stated for file in files]
+        events = np.where(np.array(stated)[stack.file_index], outcome, np.nan)
+        findings += merging.outcome_findings(stack, parts, name, events, predictors)
     for a, b in pairs:
         both = spread(patient[np.concatenate([rows[a], rows[b]])], a, b)
         findings += _overlap(stack, both, content, outcome, rows[a], rows[b])

@@ -34,7 +34,8 @@ def execute(arguments: argparse.Namespace) -> int:
         )
         between = [found for found in result["findings"] if found["file"] is None]
         print_findings(between)
-        print("" if between else "  No patient is in two files.\n")
+        shared = any(found["kind"] == "repeated_patients" for found in between)
+        print("" if shared else "  No patient is in two files.\n")
     print("The files are unchanged. Each action is what a study of them does by default.")
     return 0
 

@@ -26,13 +26,18 @@ _MAX_NAMED = 5
 # Kinds of finding whose name alone does not read as plain words.
 _FINDINGS = {
     "coded_gaps": "missing values hidden as codes",
+    "different_codes": "different codings in merged data",
+    "different_units": "different units in merged data",
     "external_codes": "other codes in an external file",
     "external_overlap": "training patients in an external file",
+    "follow_up": "follow-up time or length of stay as a predictor",
     "informative_gaps": "missing values that reveal the site or outcome",
     "inverted_label": "an inverted label",
     "label_disagreement": "labels that disagree with a known dataset",
+    "missing_id": "rows without an id",
     "missing_site": "rows without a site",
     "outcome_leak": "a column that gives the outcome away",
+    "zero_values": "vital signs of 0, kept as values",
 }
 
 

@@ -10,7 +10,7 @@ from sklearn.metrics import roc_auc_score
 
 from heart_assets.audit.lookalikes import find_lookalikes, group_rows
 from heart_assets.science.schemes.splits import inner_splits
-from heart_assets_tests.data.examples import found, patients, prepared, yes_no_patients
+from heart_assets_tests.data.examples import found, patients, prepared, stops, yes_no_patients
 
 
 def count_patients(result):
@@ -141,3 +141,29 @@ def test_rows_are_grouped_as_pandas_does(rows):
     frame = pd.DataFrame(rows)
     first = frame.reset_index().groupby([0, 1, 2], dropna=False)["index"].transform("min")
     assert group_rows(frame).tolist() == first.tolist()
+
+
+def test_visits_under_a_declared_id_are_no_fault_and_none_is_dropped():
+    visits = patients(80).assign(who=np.arange(80) + 500).iloc[np.repeat(np.arange(80), 3)]
+    visits = visits.assign(seen=["2020-01-05", "2021-01-05", "2022-01-05"] * 80)
+    visits["event"] *= np.arange(240) % 3 == 2
+    result = prepared(visits, 'id = "who"')
+    assert all(result.checks[name].passed for name in ("one_row_per_patient", "no_copies"))
+    assert (len(result.cohort.sample), count_patients(result)) == (240, 80)
+    assert found(result, "repeated_visits")[0]["rows"] == 240
+    assert len(prepared(pd.concat([visits, visits.head(2)]), 'id = "who"').cohort.sample) == 240
+
+
+def test_one_patient_under_two_declared_ids_is_still_a_fault():
+    frame = patients()
+    again = frame.head(3).assign(event=1 - frame["event"])
+    result = prepared(pd.concat([frame, again]).assign(who=np.arange(203)), 'id = "who"')
+    assert not result.checks["one_row_per_patient"].passed
+
+
+def test_many_rows_without_their_declared_id_stop_a_study():
+    frame = patients().assign(who=np.where(np.arange(200) % 2, np.nan, np.arange(200)))
+    message = stops(prepared(frame, 'id = "who"'))
+    assert message.startswith("100 rows have no id in 'who'.")
+    assert "delete `id` under [data] in study.toml, line 4" in message
+    assert not stops(prepared(frame))

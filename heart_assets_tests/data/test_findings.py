@@ -156,3 +156,18 @@ def test_an_external_file_in_other_codes_is_refused():
         prepared(patients(), external=later.assign(event=later["event"] + 1))
     with pytest.raises(InputError, match=r"later.csv: lacks the column 'bmi'"):
         prepared(patients(), external=later.drop(columns="bmi"))
+
+
+@pytest.mark.parametrize("name", ["sysbp", "Heart rate", "resp_rate", "MAP"])
+def test_a_vital_sign_of_zero_is_kept_and_said(name):
+    values = np.random.default_rng(0).integers(40, 90, 200)
+    frame = with_value(name, 0, patients().assign(**{name: values}))
+    result = prepared(frame)
+    assert result.cohort.coded_gaps == {}
+    assert (result.cohort.sample.predictors[name] == 0).sum() == 5
+    assert not found(result, "impossible_values")
+    (finding,) = found(result, "zero_values")
+    declared = prepared(frame, f"missing = {{ {finding['action'].split('`')[1]} }}")
+    assert declared.cohort.coded_gaps == {name: [0]}
+    assert not found(declared, "zero_values")
+    assert not found(prepared(frame, f'keep = "{name}"'), "zero_values")

@@ -1,0 +1,69 @@
+"""Whether two sets of values of one column are in different units, or shifted codes."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from heart_assets.reading.cells import label
+
+MIN_VALUES = 10
+# The smallest common factor between units is 1.61, for haemoglobin in g/dL and mmol/L.
+MIN_FACTOR = 1.5
+SURE_FACTOR = 7
+MIN_SHIFT = 2.5  # in standard deviations
+MISSING_CODES = (-999.0, -99.0, -9.0, 9.0, 88.0, 98.0, 99.0, 999.0, 9999.0)
+
+
+@dataclass(frozen=True)
+class Extent:
+    """As much of a column's numbers as a final model keeps."""
+
+    low: float
+    high: float
+    median: float
+    sd: float
+
+    @classmethod
+    def of(cls, values: np.ndarray) -> "Extent":
+        return cls(values.min(), values.max(), float(np.median(values)), values.std())
+
+    def __str__(self) -> str:
+        low, high, median = (label(float(f"{x:.6g}")) for x in (self.low, self.high, self.median))
+        return low if low == high else f"{low} to {high} (median {median})"
+
+    def outside(self, values: np.ndarray) -> np.ndarray:
+        return (values < self.low) | (values > self.high)
+
+    def far(self, values: np.ndarray) -> np.ndarray:
+        """Two ranges beyond the range or, in a column that stays clear of 0, under half its low."""
+        reach = 2 * (self.high - self.low)
+        far = (values > self.high + reach) | (values < self.low - reach)
+        return far | (values < self.low / 2) if 10 * self.low >= self.median > 0 else far
+
+
+def in_another_unit(values: np.ndarray, usual: Extent) -> bool:
+    """Whether the median is a multiple of the usual one, and more than sicker patients explain."""
+    if len(values) < MIN_VALUES:
+        return False
+    own, apart = Extent.of(values), usual.outside(values).mean() > 0.5
+    if min(own.median, usual.median) <= 0:
+        return bool(apart and abs(own.median - usual.median) > MIN_SHIFT * usual.sd)
+    factor = np.log(own.median / usual.median)
+    if abs(factor) < np.log(MIN_FACTOR) or not own.sd * usual.sd:
+        return False
+    # Another unit stretches the spread as it does the median. A narrower population need not.
+    stretched = np.log(own.sd / usual.sd) / factor > 0.3
+    shifted = abs(own.median - usual.median) > MIN_SHIFT * np.sqrt(own.sd * usual.sd)
+    # A skewed marker's ranges overlap in any two units.
+    skewed = min(own.low, usual.low) >= 0 and len(values) >= 2 * MIN_VALUES
+    return bool(stretched and (apart or shifted or (skewed and abs(factor) > np.log(SURE_FACTOR))))
+
+
+def are_shifted(codes: Collection[Any], usual: Collection[Any]) -> bool:
+    """Whether the codes are the usual ones counted from another start, as 1 and 2 for 0 and 1."""
+    if not all(isinstance(code, float) for code in (*codes, *usual)):
+        return False
+    own = {code for code in codes if code in usual or code not in MISSING_CODES}
+    return not own <= set(usual) and any({c + step for c in own} <= set(usual) for step in (-1, 1))
