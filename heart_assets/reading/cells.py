@@ -51,6 +51,9 @@ def level_keys(levels: Iterable[Any]) -> dict[Any, str]:
     keys = {level: key(level) for level in levels}
     present = set(keys.values())
     meaning = {word: name for name, words in _ANSWERS.items() for word in words}
+    # Without a T or its own word beside it, F could as well be former, fixed or female.
+    if not present & {"t", "true", "false"}:
+        del meaning["f"]
     if present & {"male", "female", "m", "man", "woman"}:
         meaning |= {word: name for name, words in _SEXES.items() for word in words}
     # Beside a 2, a 1 could as well be the code for no.
