@@ -49,6 +49,7 @@ class Data(Section):
     files: Texts = []
     dataset: str | None = None  # a bundled table, in place of files
     table: str | None = None  # of a DuckDB file, or the sheet of a workbook
+    encoding: str | None = None  # of every file; UTF-8 unless named
     outcome: str
     positive: Values | None = None
     id: str | None = None

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from heart_assets.audit.cohorts import patient_codes
-from heart_assets.audit.findings import Finding, counted, example_rows
+from heart_assets.audit.findings import Finding, counted, example_rows, reading_findings
 from heart_assets.audit.known import label_findings
 from heart_assets.audit.patients import (
     counts_from_one,
@@ -29,6 +29,7 @@ from heart_assets.reading.cells import (
     unify_levels,
 )
 from heart_assets.reading.cleaning import check_risks, without_gaps
+from heart_assets.reading.codes import as_codes
 from heart_assets.reading.columns import names_patient
 from heart_assets.reading.labelling import encode_outcome
 from heart_assets.reading.new_patients import (
@@ -39,6 +40,7 @@ from heart_assets.reading.new_patients import (
     seen_in,
     unfamiliar,
 )
+from heart_assets.reading.redcap import one_row_per_record
 from heart_assets.reading.source import CleanTable, SourceTable, with_role
 from heart_assets.science.cohort import Cohort, Sample
 from heart_assets.study import Study
@@ -54,6 +56,7 @@ def external_cohort(
 ) -> tuple[Cohort | None, list[Finding]]:
     """None if no row is left to score."""
     (outcome_name,) = with_role(cleaned.roles, "outcome")
+    table = one_row_per_record(table, table.find(outcome_name))
     seen, published = seen_in(cohort.sample), study.replication.as_published
     source, outcome = _in_training_terms(table, cleaned, cohort, seen)
     roles = {name: cleaned.roles[name] for name in source.frame}
@@ -68,6 +71,7 @@ def external_cohort(
         if not is_among(cohort.sample.predictors[name], codes).any()
     }
     findings = missing_outcome(len(table.frame) - len(outcome), outcome_name)
+    findings += reading_findings(table)
     findings += [gap_finding(source, name, codes) for name, codes in gaps.items()]
     source = source if published else without_gaps(source, gaps)
     identity = identify(source, roles, outcome, None if known is None else known.patient)
@@ -129,7 +133,7 @@ def _in_training_terms(
         check_risks(table, columns[name])
     for name in with_role(cleaned.roles, "id", "identifier", "date"):
         if spelling := table.find(name):
-            columns[name] = unify_levels(table.frame[spelling])
+            columns[name] = unify_levels(as_codes(table, spelling))
     return replace(table, frame=pd.DataFrame(columns)), outcome[labelled]
 
 

@@ -44,6 +44,11 @@ def column_error(kind: str, message: str, name: str, rows: int, examples: str) -
     return Finding(kind, "error", message, action, name, rows, examples, remedies)
 
 
+def reading_findings(source: SourceTable) -> list[Finding]:
+    """What was decided in reading the table, such as leaving out a row of totals."""
+    return [Finding(**vars(note)) for note in source.notes]
+
+
 def counted(count: int, noun: str, plural: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 

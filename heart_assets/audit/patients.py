@@ -9,7 +9,7 @@ import pandas as pd
 from heart_assets.audit.alignment import MIN_ANCHORS, align, measurements
 from heart_assets.audit.findings import Finding, counted, example_groups
 from heart_assets.audit.lookalikes import find_lookalikes, group_rows, join_groups
-from heart_assets.reading.cells import holds_numbers, key, unify_levels
+from heart_assets.reading.cells import holds_numbers, key, retyped, unify_levels
 from heart_assets.reading.columns import names_patient
 from heart_assets.reading.source import (
     PREDICTOR_ROLES,
@@ -109,6 +109,7 @@ def shared_patients(
 
 def counts_from_one(ids: pd.Series) -> bool:
     """Such ids number one file's or site's patients, and say nothing about another's."""
+    ids = retyped(ids)
     return holds_numbers(ids) and ids.min() in (0, 1) and ids.max() <= 1.5 * ids.nunique()
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from heart_assets.audit import leaks, merging, values
-from heart_assets.audit.findings import Finding, counted, example_rows
+from heart_assets.audit.findings import Finding, counted, example_rows, reading_findings
 from heart_assets.audit.follow_up import follow_up_findings
 from heart_assets.audit.known import (
     coding_findings,
@@ -85,6 +85,7 @@ def audit_table(
     predictors = with_role(roles, *PREDICTOR_ROLES)
     gaps = find_gaps(source, [name for name in predictors if name not in keep], known)
     findings = [values.gap_finding(source, name, codes) for name, codes in gaps.items()]
+    findings += reading_findings(source)
     source = without_gaps(source, gaps)
     outcome_name = next(iter(with_role(roles, "outcome")), None)
     outcome = None if labelling is None else encode_outcome(source.frame[outcome_name], labelling)

@@ -25,6 +25,7 @@ from heart_assets.reading.cells import retyped, unify_levels
 from heart_assets.reading.cleaning import absent_column, assign_roles
 from heart_assets.reading.columns import describe, words_of
 from heart_assets.reading.labelling import UnclearOutcome, encode_outcome, label_outcome
+from heart_assets.reading.redcap import one_row_per_record
 from heart_assets.reading.source import (
     PREDICTOR_ROLES,
     ColumnRole,
@@ -69,6 +70,7 @@ def audit_files(
 
 def _audit_file(source: SourceTable, outcome: str | None, references: References) -> FileAudit:
     name = source.find(outcome) if outcome else None
+    source = one_row_per_record(source, name)
     declared = {} if name is None else {name: ColumnRole("outcome", "")}
     for column in source.frame:
         named_site = re.fullmatch(_SITE_NAME, words_of(column)) and column != name

@@ -15,7 +15,7 @@ JSON_VERSION = 1
 
 
 def execute(arguments: argparse.Namespace) -> int:
-    sources = [read_table(file, arguments.table) for file in arguments.files]
+    sources = [read_table(file, arguments.table, arguments.encoding) for file in arguments.files]
     result = _as_data(audit_files(sources, arguments.outcome, bundled_references()))
     if arguments.json:
         print(json.dumps(result, indent=2))

@@ -15,6 +15,7 @@ from heart_assets.home import BUNDLED_STUDIES, Home
 from heart_assets.reading import merge_tables, read_table
 from heart_assets.reading.cells import is_among, label, unify_levels
 from heart_assets.reading.cleaning import StrayError, absent_column, clean, without_gaps
+from heart_assets.reading.codes import cells_among, with_labelled
 from heart_assets.reading.labelling import UnclearOutcome, label_outcome
 from heart_assets.reading.settings import setting
 from heart_assets.reading.source import SourceTable
@@ -25,7 +26,8 @@ from heart_assets.workflow.catalog import study_files
 # Key -> its comment, and what the commented-out line shows when it is not set.
 _DATA_KEYS: dict[str, tuple[str, Any]] = {
     "files": ("relative to this file", None),
-    "table": ("the sheet, or the DuckDB table", None),
+    "table": ("the sheet, the DuckDB table, or the file in the archive", None),
+    "encoding": ("of every file of this study", None),
     "outcome": ("", None),
     "positive": ("the value or values that mark the event", None),
     "id": ("a patient's rows never straddle a split", "patient"),
@@ -38,6 +40,7 @@ _DATA_KEYS: dict[str, tuple[str, Any]] = {
     "comparators": ("columns with an existing model's risks, from 0 to 1", []),
     "external": ("files that the final models score, and never train on", []),
 }
+_PACKED = re.compile(r"(?i)\.(gz|bz2|xz|zip)$")
 _REST = """
 [validation]
 scheme = "repeated_folds"  # or "holdout", or "leave_one_site_out" with a site
@@ -52,15 +55,14 @@ repeats = 5
 def execute(arguments: argparse.Namespace) -> int:
     home = Home.from_environment()
     path = home.studies / f"{_free_name(home, arguments)}.toml"
-    source = merge_tables([read_table(file, arguments.table) for file in arguments.files])
+    tables = [read_table(file, arguments.table, arguments.encoding) for file in arguments.files]
+    source = merge_tables(tables)
     study = parse_study(_study_text(_data_section(source, arguments, path.parent)), path)
     try:
         cleaned = clean(source, study)
     except StrayError as error:
-        raise InputError(
-            f"{error.problem} Correct it, or leave it empty. Or add --missing WORD, "
-            "--categorical COL or --exclude COL."
-        ) from None
+        options = (f"--{name} {'WORD' if name == 'missing' else 'COL'}" for name in error.settings)
+        raise InputError(f"{error.problem} Correct it, or add {' or '.join(options)}.") from None
     except StudyError as error:
         # The place that it names is in a file that will not be written.
         raise StudyError(re.sub(rf"^{re.escape(str(path))}.*?: ", "", str(error))) from None
@@ -74,7 +76,7 @@ def execute(arguments: argparse.Namespace) -> int:
 def _free_name(home: Home, arguments: argparse.Namespace) -> str:
     name = arguments.name
     if name is None:
-        stem = unicodedata.normalize("NFKD", Path(arguments.files[0]).stem)
+        stem = unicodedata.normalize("NFKD", Path(_PACKED.sub("", arguments.files[0])).stem)
         words = re.findall(r"[A-Za-z0-9]+", stem.encode("ascii", "ignore").decode())
         name = "_".join(words)[:60] or "cohort"
         if (BUNDLED_STUDIES / f"{name.lower()}.toml").exists():
@@ -110,6 +112,7 @@ def _data_section(
             for path in paths
         ],
         "table": arguments.table,
+        "encoding": arguments.encoding,
     }
     for option in ("outcome", "id", "site"):
         name = getattr(arguments, option)
@@ -117,8 +120,8 @@ def _data_section(
     for option in ("exclude", "categorical"):
         data[option] = [column(option, name) for name in getattr(arguments, option)]
     marks = {
-        name: [word for word in arguments.missing if is_among(cells, [word]).any()]
-        for name, cells in source.frame.items()
+        name: [word for word in arguments.missing if cells_among(source, name, [word]).any()]
+        for name in source.frame
     }
     data["missing"] = {name: words for name, words in marks.items() if words}
     outcome = unify_levels(without_gaps(source, data["missing"]).frame[data["outcome"]])
@@ -127,6 +130,7 @@ def _data_section(
         for value in arguments.positive
         for part in ([value] if is_among(outcome, [value]).any() else value.split(","))
     ]
+    named = named and with_labelled(source, data["outcome"], named)
     try:
         data["positive"] = label_outcome(outcome, named).positive
     except UnclearOutcome as error:

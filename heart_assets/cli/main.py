@@ -81,7 +81,8 @@ def build_parser() -> argparse.ArgumentParser:
     predict.add_argument("--model", metavar="NAME", help="(the recommended one)")
 
     for reader in (audit, init, predict):
-        reader.add_argument("--table", metavar="NAME", help="a DuckDB table or an Excel sheet")
+        reader.add_argument("--table", metavar="NAME", help="a sheet, a table or a file in a zip")
+        reader.add_argument("--encoding", metavar="NAME", help="such as cp1252 or utf-16 (UTF-8)")
     return parser
 
 

@@ -31,7 +31,7 @@ def execute(arguments: argparse.Namespace) -> int:
     model = load_final_model(home, arguments.study, arguments.model)
     # Nothing is printed until the last row is scored, so a late fault leaves no partial result.
     with tempfile.TemporaryFile(dir=home.root if os.access(home.root, os.W_OK) else None) as spool:
-        notes = write_risks(model, arguments.file, arguments.table, spool)
+        notes = write_risks(model, arguments.file, arguments.table, spool, arguments.encoding)
         spool.seek(0)
         shutil.copyfileobj(spool, sys.stdout.buffer, 1 << 20)
     sys.stdout.buffer.flush()
@@ -41,7 +41,9 @@ def execute(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def write_risks(model: FittedModel, file: str, table: str | None, output: IO[bytes]) -> list[str]:
+def write_risks(
+    model: FittedModel, file: str, table: str | None, output: IO[bytes], encoding: str | None = None
+) -> list[str]:
     """Streams the CSV to `output`, and returns what the user should know about it."""
     seen = [
         Seen(column.name, column.levels)
@@ -51,7 +53,7 @@ def write_risks(model: FittedModel, file: str, table: str | None, output: IO[byt
     ]
     about = model.metadata
     warning = {"warning": AS_PUBLISHED} if about["as_published"] else {}
-    batches = read_batches(file, table)
+    batches = read_batches(file, table, encoding)
     first = next(batches)
     present, added = list(first.written), ["risk", "outside_training", *warning]
     needed = find_columns(first.file, present, [one.name for one in seen])
@@ -68,6 +70,7 @@ def write_risks(model: FittedModel, file: str, table: str | None, output: IO[byt
         _write_rows([*own, *new, *map(_text, warning.values())], output)
 
     rows = marked = empty = 0
+    left_out: list[str] = []
     # Arrow frees the interpreter, so the next batch is read and the last one written meanwhile.
     with ThreadPoolExecutor(2) as threads:
         reading, writing = threads.submit(next, prepared, None), threads.submit(output.flush)
@@ -78,10 +81,12 @@ def write_risks(model: FittedModel, file: str, table: str | None, output: IO[byt
             writing.result()
             writing = threads.submit(write, batch, risks, marks)
             rows += len(frame)
+            left_out += [f"{note.message} {note.action}" for note in batch.notes]
             marked += np.any(list(marks.values()), axis=0).sum()
             empty += frame.isna().any(axis=1).sum()
         writing.result()
     notes = [f"Scored {rows:,} rows with {about['model']} of the study {about['study']}."]
+    notes += left_out
     if marked:
         notes.append(f"{marked:,} have a value unlike any in training: see `outside_training`.")
     if empty:

@@ -10,7 +10,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-_GAP = r"|n/?a|n\.a\.?|nan|nat|null|<na>|\\n|\?+|\.|missing|#n/a|#nv|#(null|div/0|value|ref|num)!"
+_SPREADSHEET_ERROR = r"#n/[ad]|#nv|#[^\s#]{2,14}[!?]|#{3,}|#div/0|err:5\d\d"
+_GAP = rf"|n/?a|n\.a\.?|nan|nat|null|<na>|\\n|\?+|\.|missing|{_SPREADSHEET_ERROR}"
 # Among words these can be answers, as in a test that is + or -.
 _GAP_AMONG_NUMBERS = r"[-–—]+|\.[a-z]|unk(nown)?|n[/.]?[dkr]\.?|not (done|known|recorded|available)"
 # A longer whole number is an identifier, which a float would round.
@@ -19,6 +20,7 @@ _COMMA_DECIMAL = r"[+-]?\d*,\d+([eE][+-]?\d{1,3})?"
 _COMMA_GROUPED = r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?"
 _POINT_GROUPED = r"[+-]?[1-9]\d{0,2}(\.\d{3})+(,\d+)?"
 _SPACE_GROUPED = r"[+-]?[1-9]\d{0,2}([ '’]\d{3})+([.,]\d+)?"
+_LIMIT_SIGN = r"(?:[<>]=?|[≤≥]) ?"
 _NUMBER = re.compile("|".join((_PLAIN, _COMMA_DECIMAL, _COMMA_GROUPED, _POINT_GROUPED)))
 _ANY_GAP = re.compile(f"{_GAP}|{_GAP_AMONG_NUMBERS}", re.IGNORECASE)
 _COMMON_GAPS = pa.array(["", "NA", "NaN", "nan", "?", ".", "NULL"], pa.large_string())
@@ -38,9 +40,13 @@ def label(value: Any) -> str:
 def key(value: Any) -> str:
     """The same for names or levels that differ only in letter case, spaces or a final stop."""
     text = re.sub(_INVISIBLE, "", unicodedata.normalize("NFKC", label(value))).casefold()
-    if re.fullmatch(_PLAIN, text):
-        return label(float(text))
     return text.removesuffix(".") or text
+
+
+def number_key(value: Any) -> str:
+    """A `key` that is also the same for 7, 7.0 and 007, which as codes may differ."""
+    text = key(value)
+    return label(float(text)) if re.fullmatch(_PLAIN, text) else text
 
 
 def level_keys(levels: Iterable[Any]) -> dict[Any, str]:
@@ -54,11 +60,13 @@ def level_keys(levels: Iterable[Any]) -> dict[Any, str]:
     # Without a T or its own word beside it, F could as well be former, fixed or female.
     if not present & {"t", "true", "false"}:
         del meaning["f"]
+    answers = {meaning.get(text, text) for text in present - {"0", "1"}}
+    # Beside a 2, a 1 could as well be the code for no.
+    other_numbers = any(re.fullmatch(_PLAIN, text) for text in answers)
+    if other_numbers or not (answers <= set(_ANSWERS) or answers >= set(_ANSWERS)):
+        del meaning["0"], meaning["1"]
     if present & {"male", "female", "m", "man", "woman"}:
         meaning |= {word: name for name, words in _SEXES.items() for word in words}
-    # Beside a 2, a 1 could as well be the code for no.
-    if any(re.fullmatch(_PLAIN, text) for text in present - {"0", "1"}):
-        del meaning["0"], meaning["1"]
     return {level: meaning.get(text, text) for level, text in keys.items()}
 
 
@@ -113,17 +121,29 @@ def text_bytes(cells: pa.Array) -> bytes:
 
 def decimal_mark(cells: pa.Array) -> str | None:
     """The mark that most cells prove. 1,234 and 1.234 prove nothing."""
-    cells = pc.utf8_trim_whitespace(cells)
+    cells = pc.utf8_trim(cells, " \t\xa0<>=≤≥%")
     cells = cells.filter(pc.invert(_matches(cells, r"[+-]?[1-9]\d{0,2}[.,]\d{3}")))
     commas = _matches(cells, rf"{_COMMA_DECIMAL}|[+-]?[\d. ]+,\d+").true_count
     points = _matches(cells, r"[+-]?[\d, ]*\.\d+([eE][+-]?\d+)?").true_count
     return "," if commas > points else "." if points else None
 
 
+def holds_lists(cells: pa.Array) -> bool:
+    """Whether every comma could separate the ticked answers to a question, as in 1,3."""
+    if b"," not in text_bytes(cells):
+        return False
+    commas = cells.filter(pc.match_substring(cells, ",").fill_null(False)).unique()
+    if not len(commas) or _matches(commas, r" ?[1-9](, ?[1-9])+ ?").false_count:
+        return False
+    answers = [re.findall(r"\d", cell) for cell in commas.to_pylist()]
+    return all(ticked == sorted(set(ticked)) for ticked in answers)
+
+
 def typed(column: pd.Series, decimal: str | None = None) -> pd.Series:
     """Any column as float64, str or datetime64, with NaN for each mark of a missing value.
 
     Among words, a number is respelled as `label` does, so that it is one level in any file.
+    `code_spellings` keeps what that loses.
     """
     if pd.api.types.is_datetime64_any_dtype(column):
         return column
@@ -140,6 +160,46 @@ def typed(column: pd.Series, decimal: str | None = None) -> pd.Series:
     if pa.types.is_floating(values.type):
         return pd.Series(values.to_numpy(False, writable=True), column.index, name=column.name)
     return pd.Series(values, column.index, "str", column.name)
+
+
+def code_spellings(written: pd.DataFrame, columns: dict[str, pd.Series]) -> dict[str, pd.Series]:
+    """The cells that may say more than their typed value: 0389, 250.10 and NA. NaN elsewhere."""
+    spellings = {}
+    for name, column in columns.items():
+        if column.dtype.kind == "M" or pd.api.types.is_numeric_dtype(written[name]):
+            continue
+        cells = arrow_text(written[name])
+        content = text_bytes(cells)
+        if b" " in content:
+            cells = pc.utf8_trim_whitespace(cells)
+            content = text_bytes(cells)
+        # A look at three bytes of each cell costs a tenth of a regular expression.
+        ends = np.frombuffer(cells.buffers()[1], np.int64, len(cells) + 1, 8 * cells.offset)
+        signs, ends = np.frombuffer(content + b"  ", np.uint8), ends - ends[0]
+        first, second = signs[ends[:-1]], signs[ends[:-1] + 1]
+        marked = (first == ord("0")) & (second >= ord("0")) & (second <= ord("9"))
+        if b"." in content:
+            marked |= signs[ends[1:] - 1] == ord("0")
+        if holds_text(column) or not column.count():
+            marked |= (first | 32 == ord("n")) & column.isna().to_numpy()
+        if (marked := marked & (np.diff(ends) > 1)).any():
+            spellings[name] = pd.Series(pc.if_else(marked, cells, _NO_TEXT), column.index, "str")
+    return spellings
+
+
+def without_signs(column: pd.Series) -> tuple[pd.Series, np.ndarray]:
+    """57% as 57 and <0.01 as 0.01, and which cells were beyond such a limit of detection."""
+    if not holds_text(column):
+        return column, np.zeros(len(column), dtype=bool)
+    cells = arrow_text(column)
+    limits = _matches(cells, rf"{_LIMIT_SIGN}(?:{_PLAIN}) ?%?")
+    percents = _matches(cells, rf"(?:{_PLAIN}) ?%")
+    bare = _floats(cells, _matches(cells, _PLAIN)).drop_null().to_numpy()
+    # Beside 57%, 0.57 may be the same share.
+    if percents.true_count and np.sum((bare > 0) & (bare < 1)) > np.sum(bare > 1):
+        percents = limits
+    stripped = pc.if_else(pc.or_(limits, percents), pc.utf8_trim(cells, " <>=≤≥%"), cells)
+    return pd.Series(stripped, column.index, "str", column.name), limits.to_numpy(False)
 
 
 def as_text(column: pd.Series) -> pd.Series:
@@ -187,8 +247,16 @@ def is_among(column: pd.Series, values: Iterable[Any]) -> np.ndarray:
     if holds_numbers(column):
         keys = {{"true": "1", "false": "0"}.get(text, text) for text in keys}
         wanted: list[Any] = [float(text) for text in keys if re.fullmatch(_PLAIN, text)]
+        # A file may hold 99.9 as it came out of single precision.
+        wanted += [float(np.float32(value)) for value in wanted if value % 1]
     else:
-        wanted = [value for value in column.dropna().unique() if key(value) in keys]
+        levels = {level: key(level) for level in column.dropna().unique()}
+        numbers = {number_key(text) for text in keys.difference(levels.values()) if is_number(text)}
+        wanted = [
+            level
+            for level, text in levels.items()
+            if text in keys or (numbers and number_key(text) in numbers)
+        ]
     return column.isin(wanted).to_numpy()
 
 
@@ -224,8 +292,8 @@ def _parse(cells: pa.Array, decimal: str | None) -> pa.Array:
         words = pc.if_else(_matches(text, _GAP), _NO_TEXT, text)
         return words if words.null_count < len(words) else pa.nulls(len(words), pa.float64())
     digits = _respelled(digits, _SPACE_GROUPED, "[ '’]", "")
-    own_mark = decimal_mark(digits)
-    if (decimal or own_mark) == ",":
+    own_mark = None if holds_lists(digits) else decimal_mark(digits)
+    if "," in (decimal, own_mark):
         if own_mark != ".":
             digits = _respelled(digits, _POINT_GROUPED, r"\.", "")
         digits = _respelled(digits, _COMMA_DECIMAL, ",", ".")
@@ -237,6 +305,7 @@ def _parse(cells: pa.Array, decimal: str | None) -> pa.Array:
     if not pc.or_(plain, gap).false_count:
         return numbers
     labels = pa.array(map(label, numbers.drop_null().to_pylist()), pa.large_string())
+    text = pc.if_else(_matches(digits, _signed(_PLAIN)), digits, text)
     return pc.replace_with_mask(pc.if_else(gap, _NO_TEXT, text), plain, labels)
 
 
@@ -248,8 +317,12 @@ def _floats(cells: pa.Array, plain: pa.Array) -> pa.Array:
     return pc.if_else(plain, cells, _NO_TEXT).cast(pa.float64())
 
 
+def _signed(shape: str) -> str:
+    return f"(?:{_LIMIT_SIGN})?(?:{shape})(?: ?%)?"
+
+
 def _respelled(cells: pa.Array, shape: str, old: str, new: str) -> pa.Array:
-    fits = _matches(cells, shape)
+    fits = _matches(cells, _signed(shape))
     if not fits.true_count:
         return cells
     return pc.if_else(fits, pc.replace_substring_regex(cells, old, new), cells)
@@ -259,5 +332,5 @@ def _western_digits(text: str) -> str:
     # Not NFKC, which would read 10² as 102.
     if text.isascii():
         return text
-    signs = {"\u2212": "-", "\uff0d": "-", "\uff0e": ".", "\uff0c": ","}
+    signs = dict(zip("\u2212\uff0d\uff0e\uff0c\uff1c\uff1e\uff05", "--.,<>%", strict=True))
     return "".join(str(unicodedata.decimal(sign, signs.get(sign, sign))) for sign in text)

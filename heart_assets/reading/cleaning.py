@@ -1,6 +1,7 @@
 """From rows as read to rows with an outcome, and a role for every column."""
 
 import difflib
+import re
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,23 +13,26 @@ from heart_assets.reading.cells import (
     as_text,
     holds_numbers,
     holds_text,
-    is_among,
     is_number,
     key,
     listing,
     retyped,
     split_numbers,
     unify_levels,
+    without_signs,
 )
-from heart_assets.reading.columns import RoleGuesser, describe
+from heart_assets.reading.codes import as_codes, cells_among, holds_codes, na_cells, with_labelled
+from heart_assets.reading.columns import PAIR, RoleGuesser, describe
 from heart_assets.reading.labelling import UnclearOutcome, encode_outcome, label_outcome
 from heart_assets.reading.personal import is_sentence, personal_role
+from heart_assets.reading.redcap import one_row_per_record
 from heart_assets.reading.settings import setting
 from heart_assets.reading.source import (
     MAX_LEVELS,
     PREDICTOR_ROLES,
     CleanTable,
     ColumnRole,
+    Note,
     Role,
     SourceTable,
     with_role,
@@ -47,11 +51,11 @@ _DECLARED: dict[str, tuple[Role, str]] = {
 
 
 class StrayError(InputError):
-    """`problem` is the message without its advice about a study file."""
+    """`problem` is the message without its advice, and `settings` are the keys that would help."""
 
-    def __init__(self, problem: str, advice: str = "") -> None:
-        super().__init__(f"{problem} {advice}".strip())
-        self.problem = problem
+    def __init__(self, problem: str, advice: str, settings: list[str]) -> None:
+        super().__init__(f"{problem} {advice}")
+        self.problem, self.settings = problem, settings
 
 
 @dataclass(frozen=True)
@@ -65,7 +69,7 @@ class Stray:
     @classmethod
     def split(cls, column: pd.Series) -> "tuple[pd.Series, Stray | None]":
         """The column's numbers, and what else it holds."""
-        numbers, is_word = split_numbers(column)
+        numbers, is_word = split_numbers(without_signs(column)[0])
         if not is_word.any():
             return numbers, None
         words = column[is_word].astype("str").unique().tolist()
@@ -73,17 +77,19 @@ class Stray:
 
     def explain(self, source: SourceTable) -> str:
         first = self.words[0]
-        problem = (
-            "has a comma that could mark decimals or thousands"
-            if "," in first and is_number(first)
-            else "is not a number"
-        )
+        if "," in first and is_number(first):
+            problem = "has a comma that could mark decimals or thousands"
+        elif re.fullmatch(PAIR, first):
+            problem = "is two numbers, and each needs a column of its own"
+        elif re.fullmatch(r"[\d.]+ ?%", first):
+            problem = "is a percentage, and other cells are shares of 1"
+        else:
+            problem = "is not a number, in a column of numbers"
         lines = ", ".join(str(line) for line in source.line[self.rows[1:6]])
         more = f" ({len(self.rows):,} such cells; next in line {lines})" if lines else ""
         return (
             f"{source.where(self.rows[0])}, column {self.column!r}: "
-            f"{'a note' if is_sentence(first) else listing([first])} {problem}, "
-            f"in a column of numbers{more}."
+            f"{'a note' if is_sentence(first) else listing([first])} {problem}{more}."
         )
 
 
@@ -93,12 +99,18 @@ def clean(source: SourceTable, study: Study) -> CleanTable:
         named_column(source, study, "missing", name): list(codes)
         for name, codes in study.data.missing.items()
     }
-    source = without_gaps(source, gaps)
+    # New patients may come with either the codes or their labels.
+    gaps = {
+        name: list(dict.fromkeys([*codes, *with_labelled(source, name, codes)]))
+        for name, codes in gaps.items()
+    }
     (outcome_name,) = with_role(declared, "outcome")
+    source = one_row_per_record(without_gaps(source, gaps), outcome_name)
     _require_outcome_in_every_file(source, outcome_name)
     column = unify_levels(source.frame[outcome_name])
+    positive = study.data.positive and with_labelled(source, outcome_name, study.data.positive)
     try:
-        labelling = label_outcome(column, study.data.positive)
+        labelling = label_outcome(column, positive)
     except UnclearOutcome as error:
         lines = " or ".join(f"`{setting('positive', values)}`" for values in error.choices)
         advice = f" Say under [data] what marks the event, such as {lines}." if lines else ""
@@ -118,7 +130,7 @@ def clean(source: SourceTable, study: Study) -> CleanTable:
     keep = [named_column(source, study, "keep", name) for name in study.data.keep]
     source, roles, strays = assign_roles(source, declared, keep)
     if strays:
-        raise StrayError(strays[0].explain(source), _stray_advice(strays[0], study))
+        raise _stray_error(strays[0], source, study)
     _check_roles(source, roles, study)
     return CleanTable(
         source, roles, outcome[known].astype(np.int64), labelling, len(outcome) - len(known), gaps
@@ -128,25 +140,37 @@ def clean(source: SourceTable, study: Study) -> CleanTable:
 def assign_roles(
     source: SourceTable, declared: dict[str, ColumnRole], keep: list[str]
 ) -> tuple[SourceTable, dict[str, ColumnRole], list[Stray]]:
-    """Each column in the form that its role needs. Stray words become gaps, and are listed."""
-    frame = source.frame.copy(deep=False)
+    """Each column in the form that its role needs. Stray words become missing, and are listed."""
+    frame, notes = source.frame.copy(deep=False), list(source.notes)
     for name, column in source.frame.items():
         role = declared[name].role if name in declared else None
         if holds_text(column) and (role in ("id", "site") or column.nunique() <= 10 * MAX_LEVELS):
             # Rows without an outcome may have held the column's only words.
             frame[name] = retyped(unify_levels(column))
-    ids = next(iter(with_role(declared, "id")), None)
-    guesser = RoleGuesser(replace(source, frame=frame.copy(deep=False)), ids)
-    roles, strays = {}, []
+        if name in keep and holds_text(frame[name]) and not split_numbers(column)[0].count():
+            frame[name] = unify_levels(frame[name].fillna(na_cells(source, name)))
+    source = replace(source, frame=frame.copy(deep=False))
+    guesser, roles, strays = (
+        RoleGuesser(source, next(iter(with_role(declared, "id")), None)),
+        {},
+        [],
+    )
     for name in frame:
         found = declared.get(name) or guesser.role(name, name in keep)
         if found.role in ("numeric", "comparator"):
+            notes += _limit_notes(source, name)
             frame[name], stray = Stray.split(frame[name])
             strays += [stray] if stray else []
-        elif found.role in ("categorical", "site") and not holds_numbers(frame[name]):
-            frame[name] = as_text(frame[name])
+        elif found.role in ("id", "identifier"):
+            frame[name] = as_codes(source, name)
+        elif found.role in ("categorical", "site"):
+            notes += _na_notes(source, name)
+            if name in declared or holds_text(frame[name]) or holds_codes(source, name):
+                frame[name] = as_codes(source, name)
+            if not holds_numbers(frame[name]):
+                frame[name] = as_text(frame[name])
         roles[name] = ColumnRole(found.role, found.detail or describe(frame[name], found.role))
-    return replace(source, frame=frame), roles, strays
+    return replace(source, frame=frame, spellings={}, notes=tuple(notes)), roles, strays
 
 
 def without_gaps(source: SourceTable, gaps: dict[str, list[Any]]) -> SourceTable:
@@ -154,7 +178,7 @@ def without_gaps(source: SourceTable, gaps: dict[str, list[Any]]) -> SourceTable
     frame = source.frame.copy(deep=False)
     for name, codes in gaps.items():
         if found := source.find(name):
-            frame[found] = retyped(frame[found].mask(is_among(frame[found], codes)))
+            frame[found] = retyped(frame[found].mask(cells_among(source, found, codes)))
     return replace(source, frame=frame)
 
 
@@ -220,16 +244,42 @@ def _require_outcome_in_every_file(source: SourceTable, name: str) -> None:
             )
 
 
-def _stray_advice(stray: Stray, study: Study) -> str:
+def _limit_notes(source: SourceTable, name: str) -> list[Note]:
+    rows = np.flatnonzero(without_signs(source.frame[name])[1])
+    if not len(rows):
+        return []
+    limits = listing(source.frame[name].iloc[rows].unique(), 5)
+    message = f"{name!r} is beyond a limit of measurement in {len(rows):,} of its cells: {limits}."
+    action = "Read as the limit itself, also in new patients."
+    where = source.where(rows[0])
+    return [Note("detection_limit", "warning", message, action, name, len(rows), where)]
+
+
+def _na_notes(source: SourceTable, name: str) -> list[Note]:
+    """Beside other abbreviations, NA may be one too: North America, or noradrenaline."""
+    if name not in source.spellings or not holds_text(column := source.frame[name]):
+        return []
+    rows = np.flatnonzero(na_cells(source, name) == "NA")
+    if not len(rows) or not column.drop_duplicates().str.fullmatch("[A-HJ-UW-Z][A-Z]{1,3}").any():
+        return []
+    message = f"{name!r} holds 'NA' in {len(rows):,} of its cells, beside other abbreviations."
+    action = "Read as missing. `keep` makes it a level."
+    return [Note("na_level", "warning", message, action, name, len(rows), source.where(rows[0]))]
+
+
+def _stray_error(stray: Stray, source: SourceTable, study: Study) -> StrayError:
+    """Advises nothing that would turn measurements into missing values, or into many levels."""
     data, name = study.data, stray.column
     words = [word for word in stray.words[:100] if not is_sentence(word)]
-    missing = data.missing | {name: [*data.missing.get(name, []), *words[:5]]}
-    return (
-        "Correct it, or leave it empty. Or write one of these under "
-        f"[data] in {study.locate('data', 'missing')}: `{setting('missing', missing)}`, "
-        f"`{setting('categorical', [*data.categorical, name])}`, "
-        f"`{setting('exclude', [*data.exclude, name])}`."
-    )
+    settings: dict[str, Any] = {}
+    if words and not any(re.search(r"\d|(?i:high|low|neg|trace|detect|inf)", w) for w in words):
+        settings["missing"] = data.missing | {name: [*data.missing.get(name, []), *words[:5]]}
+    if len(words) == len(stray.words) and len(words) + source.frame[name].nunique() <= 20:
+        settings["categorical"] = [*data.categorical, name]
+    settings["exclude"] = [*data.exclude, name]
+    lines = " or ".join(f"`{setting(entry, value)}`" for entry, value in settings.items())
+    advice = f"Correct it, or write under [data] in {study.locate('data', 'missing')}: {lines}."
+    return StrayError(stray.explain(source), advice, list(settings))
 
 
 def _check_roles(source: SourceTable, roles: dict[str, ColumnRole], study: Study) -> None:

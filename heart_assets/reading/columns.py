@@ -8,20 +8,28 @@ import numpy as np
 import pandas as pd
 
 from heart_assets.reading.cells import (
+    arrow_text,
+    as_text,
+    holds_lists,
     holds_numbers,
     holds_text,
+    is_number,
     label,
     listing,
     split_numbers,
+    without_signs,
     words_of,
 )
+from heart_assets.reading.codes import as_codes, holds_codes, names_measure
 from heart_assets.reading.personal import FEWEST_SHOWN, personal_role
+from heart_assets.reading.redcap import redcap_role
 from heart_assets.reading.source import MAX_LEVELS, ColumnRole, SourceTable
 
 MAX_CODES = 5  # whole numbers with no more values than this are categories
 
+PAIR = r"(\d{2,3}) ?/ ?(\d{2,3})(?: ?mm ?[hH]g)?"  # a blood pressure such as 120/80
 _MONTH = r"[^\W\d_]{3,9}\.?"
-_TIME = r"\d{1,2}:\d\d(:\d\d([.,]\d+)?)? ?([ap]m|z|utc|[+-]\d\d:?(\d\d)?)?"
+_TIME = r"\d{1,3}:\d\d(:\d\d([.,]\d+)?)? ?([ap]m|z|utc|[+-]\d\d:?(\d\d)?)?"
 _NAMED_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = (
     r"((19|20)\d\d[-/.年]\d{1,2}([-/.月]\d{1,2}日?)?|\d{1,2}[-/.]\d{1,2}[-/.](\d\d|\d{4})"
@@ -54,7 +62,8 @@ def describe(column: pd.Series, role: str) -> str:
         extent = f"{label(_short(column.min()))} to {label(_short(column.max()))}"
     elif holds_text(column):
         counts = column.value_counts()
-        common = sorted(counts.index[counts >= FEWEST_SHOWN])
+        harmless = counts.index.str.fullmatch(r"(?i)-?[\d.]{1,5}|yes|no|true|false")
+        common = sorted(counts.index[(counts >= FEWEST_SHOWN) | harmless])
         rare = len(counts) - len(common)
         hidden = f"{rare:,} level{'s' * (rare > 1)} in fewer than {FEWEST_SHOWN} rows" * (rare > 0)
         extent = "; ".join(filter(None, (listing(common), hidden)))
@@ -76,16 +85,22 @@ class RoleGuesser:
         """
         column = self.source.frame[name]
         counts = column.value_counts()
+        if len(counts) and not keep and (added := redcap_role(self.source, name, counts)):
+            return added
         if len(counts) < 2:
             return personal_role(column, counts) or ColumnRole("constant", _only_value(counts))
         other = None if keep else self._no_predictor(name, column, counts)
         if other := other or (None if keep else personal_role(column, counts)):
             return other
+        coded = holds_codes(self.source, name)
+        if coded:
+            column = as_text(as_codes(self.source, name))
+            counts = column.value_counts()
         if holds_numbers(column):
             whole = len(counts) <= MAX_CODES and (counts.index % 1 == 0).all()
             coded = whole and counts.sum() >= 3 * len(counts)
             return ColumnRole("categorical" if coded or len(counts) == 2 else "numeric", "")
-        if _is_meant_as_numbers(counts):
+        if not coded and _is_meant_as_numbers(counts):
             return ColumnRole("numeric", "")
         if not keep and (other := self._unbounded_text(counts) or self._own_text(column, counts)):
             return other
@@ -116,16 +131,16 @@ class RoleGuesser:
         if _is_date(words, column, counts):
             return ColumnRole("date", "dates or times")
         whole = holds_numbers(column) and bool((counts.index % 1 == 0).all())
-        if not whole and not holds_text(column):
-            return None
         many = len(counts) >= min(10, counts.sum())
         if many and names_patient(name):
             return ColumnRole("identifier", "named like a patient's identifier")
+        if not whole and not holds_text(column):
+            return None
         if many and re.fullmatch(_ROW_NUMBER_NAME, words) and 4 * len(counts) > counts.sum():
             return ColumnRole("row_number", "named like a row number")
         if many and re.fullmatch(_IDENTIFIER_NAME, words):
             return ColumnRole("identifier", "named like an identifier")
-        return self._numbering(name, column, counts) if whole else None
+        return self._numbering(name, column, counts) if whole and not names_measure(name) else None
 
     def _numbering(self, name: str, column: pd.Series, counts: pd.Series) -> ColumnRole | None:
         values, distinct = column.dropna().to_numpy(), len(counts)
@@ -183,10 +198,26 @@ def _is_date(words: str, column: pd.Series, counts: pd.Series) -> bool:
     return True
 
 
+def _holds_pressures(text: pd.Series) -> bool:
+    if len(text) <= MAX_CODES or text.str.fullmatch(PAIR).mean() < 0.8:
+        return False
+    high, low = (text.str.extract(PAIR)[part].dropna().astype(float) for part in (0, 1))
+    return bool(((high > low) & (high < 350)).mean() >= 0.9)
+
+
 def _is_meant_as_numbers(counts: pd.Series) -> bool:
     text = pd.Series(counts.index, dtype="str")
     numbers, is_word = split_numbers(text)
+    measured, still_word = split_numbers(without_signs(text)[0])
+    # "<40" beside two or three values is a band. Beside many, it is a limit of detection.
+    exact = measured[numbers.notna() | text.str.match(r"[\d.]+ ?%")]
+    if exact.count() > MAX_CODES or (exact.count() > 2 and (numbers % 1 > 0).any()):
+        numbers, is_word = measured, still_word
     words, cells = text[is_word], counts.to_numpy()
+    if len(words) > 1 and holds_lists(arrow_text(words)) and not (numbers > 9).any():
+        return False
+    if len(words) and (all(map(is_number, words)) or _holds_pressures(text)):
+        return True
     if len(text) <= 12 and len(words) and words.str.fullmatch(_GRADE).all():
         return False
     dressed = words.str.fullmatch(_DRESSED_NUMBER).to_numpy()

@@ -10,6 +10,7 @@ import pandas as pd
 from heart_assets.errors import InputError
 from heart_assets.reading.cells import as_text, holds_numbers, is_gap, key, listing
 from heart_assets.reading.cleaning import Stray, without_gaps
+from heart_assets.reading.codes import spelled_as
 from heart_assets.reading.columns import levels_of
 from heart_assets.reading.source import SourceTable
 from heart_assets.science.cohort import Sample
@@ -50,7 +51,7 @@ def score_frame(
 ) -> pd.DataFrame:
     """The predictors under their training names, in their order, types and spellings."""
     names = find_columns(source.name, list(source.frame), [seen.name for seen in predictors])
-    source = without_gaps(source, gaps)
+    source = spelled_as(without_gaps(source, gaps), {one.name: one.levels for one in predictors})
     columns = {}
     for seen, name in zip(predictors, names, strict=True):
         if seen.levels and isinstance(seen.levels[0], str):

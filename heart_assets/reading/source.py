@@ -2,14 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from heart_assets.errors import InputError
-from heart_assets.reading.cells import as_text, key, label, tidy, typed
+from heart_assets.reading.cells import as_text, code_spellings, key, label, tidy, typed
 
 MAX_ROWS = 5_000_000
 MAX_COLUMNS = 5_000
@@ -31,6 +31,7 @@ Role = Literal[
     "constant",
 ]
 PREDICTOR_ROLES = ("numeric", "categorical")
+ValueLabels = list[tuple[str, str]]  # a code, as text, and its label
 
 
 def check_size(name: str, rows: int, columns: int) -> None:
@@ -47,6 +48,9 @@ def column_names(header: Iterable[Any], where: str) -> list[str]:
     """Tidy names, with column_N where there is none. Two alike would be mixed up later."""
     names = [tidy(label(cell)) or f"column_{place}" for place, cell in enumerate(header, 1)]
     check_size(where, 0, len(names))
+    if names.count("Complete?"):
+        # REDCap's export of labels heads every form's status alike, and questions may repeat.
+        names = list(distinct_names(names))
     first: dict[str, int] = {}
     for place, name in enumerate(names, 1):
         if first.setdefault(key(name), place) != place:
@@ -58,6 +62,19 @@ def column_names(header: Iterable[Any], where: str) -> list[str]:
 
 
 @dataclass(frozen=True)
+class Note:
+    """Something that reading decided. The audit reports it as a finding with the same fields."""
+
+    kind: str
+    severity: Literal["info", "warning"]
+    message: str
+    action: str
+    column_name: str | None = None
+    rows: int = 0
+    examples: str = ""
+
+
+@dataclass(frozen=True)
 class SourceTable:
     """Rows of one or more files. A column is float64, str or datetime64; a gap is NaN."""
 
@@ -65,6 +82,10 @@ class SourceTable:
     files: tuple[str, ...]
     file_index: np.ndarray  # for each row, its place in `files`
     line: np.ndarray  # for each row, its line in that file, from 1
+    # Until the columns have roles: the text of cells such as 0389, with NaN in the other rows.
+    spellings: dict[str, pd.Series] = field(default_factory=dict)
+    value_labels: dict[str, ValueLabels] = field(default_factory=dict)
+    notes: tuple[Note, ...] = ()
 
     @classmethod
     def from_frame(cls, frame: pd.DataFrame, name: str) -> "SourceTable":
@@ -72,8 +93,9 @@ class SourceTable:
         rows = len(frame)
         check_size(name, rows, frame.shape[1])
         frame = frame.set_axis(column_names(frame.columns, name), axis=1).reset_index(drop=True)
-        frame = pd.DataFrame({column: typed(frame[column]) for column in frame})
-        return cls(frame, (name,), np.zeros(rows, dtype=np.int32), np.arange(1, rows + 1))
+        columns = {column: typed(frame[column]) for column in frame}
+        places = np.zeros(rows, dtype=np.int32), np.arange(1, rows + 1)
+        return cls(pd.DataFrame(columns), (name,), *places, code_spellings(frame, columns))
 
     @property
     def name(self) -> str:
@@ -90,8 +112,16 @@ class SourceTable:
         return f"{self.files[self.file_index[row]]}, line {self.line[row]}"
 
     def take(self, rows: np.ndarray) -> "SourceTable":
-        frame = self.frame.iloc[rows].reset_index(drop=True)
-        return SourceTable(frame, self.files, self.file_index[rows], self.line[rows])
+        return replace(
+            self,
+            frame=self.frame.iloc[rows].reset_index(drop=True),
+            file_index=self.file_index[rows],
+            line=self.line[rows],
+            spellings={
+                name: cells.iloc[rows].reset_index(drop=True)
+                for name, cells in self.spellings.items()
+            },
+        )
 
 
 @dataclass(frozen=True)
@@ -138,11 +168,25 @@ def merge_tables(tables: list[SourceTable]) -> SourceTable:
     files = distinct_names([file for table in tables for file in table.files])
     check_size(", ".join(files), sum(map(len, frames)), len(spelling))
     offsets = np.cumsum([0] + [len(table.files) for table in tables[:-1]])
+    labels: dict[str, ValueLabels] = {}
+    for table in tables:
+        for name, pairs in table.value_labels.items():
+            labels.setdefault(spelling.get(key(name), name), []).extend(pairs)
+    spelled = [
+        pd.DataFrame(
+            {spelling.get(key(name), name): cells for name, cells in table.spellings.items()},
+            table.frame.index,
+        )
+        for table in tables
+    ]
     return SourceTable(
         stack_frames(frames),
         files,
         np.concatenate([t.file_index + offset for t, offset in zip(tables, offsets, strict=True)]),
         np.concatenate([table.line for table in tables]),
+        {str(name): cells for name, cells in stack_frames(spelled).items()},
+        labels,
+        tuple(note for table in tables for note in table.notes),
     )
 
 

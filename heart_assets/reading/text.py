@@ -1,85 +1,99 @@
 """Delimited text, a block at a time, with the line on which each row starts."""
 
+import codecs
 import csv
 import io
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
 from itertools import chain, islice
-from pathlib import Path
 from typing import Any, TextIO
 
-import chardet
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from heart_assets.errors import InputError
-from heart_assets.reading.cells import arrow_text, is_number
+from heart_assets.reading.batch import Batch, OpenFile, check_bytes
+from heart_assets.reading.cells import is_number
+from heart_assets.reading.footers import FOOTER_ROWS
 from heart_assets.reading.layout import (
     HEAD_ROWS,
     Layout,
     Record,
     find_layout,
     usual_width,
+    without_filler,
 )
 
-# With more code pages to choose from, the library reads Zürich and décès wrongly.
-ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+ENCODING_ADVICE = (
+    "Name its encoding with --encoding, or with `encoding` under [data] in a study: cp1252 for "
+    'Excel\'s CSV in Western Europe and the Americas, utf-16 for its "Unicode text", or another '
+    "such as cp1251. A file that mixes encodings, or is cut short, must be exported again."
+)
 SEPARATORS = ("\t", ";", "|", ",", " ")
 BLOCK_CHARACTERS = 1 << 22
 MAX_LINE_CHARACTERS = 1 << 20
 _CONFLICT = re.compile(r"(<{7}|>{7})( |$)|={7}$")
 
 
-def read_text(path: Path, name: str) -> Iterator[tuple[pd.DataFrame, np.ndarray, str]]:
-    """Blocks of cells as written, their lines, and the file's separator."""
-    with path.open(encoding=_encoding(path, name)) as file:
-        head = [line.removeprefix("\ufeff") for line in islice(_lines(file, name), HEAD_ROWS)]
-        for number, line in enumerate(head, 1):
-            _refuse_conflict(line, number, name)
-        separator = max(SEPARATORS, key=lambda candidate: _fit(head, candidate))
-        layout = find_layout(_head_records(head, separator), name)
-        line_number, pending = layout.first_line, "".join(head[layout.first_line - 1 :])
-        # Each column of each block has a fixed cost, so a wide file takes longer blocks.
-        size = BLOCK_CHARACTERS * min(8, 1 + len(layout.names) // 60)
-        while block := pending + file.read(size) + next(_lines(file, name), ""):
-            frame, lines, line_number = _plain_block(
-                block, line_number, separator, layout
-            ) or _irregular_block(block, _lines(file, name), line_number, separator, layout, name)
-            pending = ""
-            yield *without_filler(frame, lines, layout), separator
-
-
-def without_filler(
-    frame: pd.DataFrame, lines: np.ndarray, layout: Layout
-) -> tuple[pd.DataFrame, np.ndarray]:
-    """Drops blank rows, and the header where stacked files repeat it."""
-    keep = np.ones(len(frame), dtype=bool)
-    for filler in filter(None, ([""] * len(layout.names), layout.header)):
-        rows = np.arange(len(frame))
-        for column, cell in zip(frame, filler, strict=True):
-            cells = arrow_text(frame[column])
-            cells = pc.utf8_trim(cells.take(rows), " \t\ufeff")
-            rows = rows[pc.equal(cells, cell.strip()).to_numpy(False)]
-            if not len(rows):
-                break
-        keep[rows] = False
-    return (frame, lines) if keep.all() else (frame[keep].reset_index(drop=True), lines[keep])
-
-
-def _encoding(path: Path, name: str) -> str:
-    content = path.read_bytes()
-    encoding = chardet.detect(
-        content, max_bytes=len(content) + 1, include_encodings=ENCODINGS, no_match_encoding=None
-    )["encoding"]
-    if encoding is None:
+def read_text(file: OpenFile) -> Iterator[Batch]:
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))
+    text = io.TextIOWrapper(file.content, codec_name(file))
+    try:
+        yield from _read_blocks(text, file.name)
+    except UnicodeError:
         raise InputError(
-            f"{name}: not text in UTF-8, UTF-16 or Windows-1252, nor another format that heart "
-            "reads. Save it as CSV in UTF-8."
+            f"{file.name}, line {_undecodable_line(text)}: not text in "
+            f"{file.encoding or 'UTF-8'}. {ENCODING_ADVICE}"
+        ) from None
+
+
+def codec_name(file: OpenFile) -> str:
+    try:
+        "a".encode(file.encoding or "utf-8")
+    except (LookupError, ValueError):
+        raise InputError(
+            f"{file.name}: there is no `encoding` called {file.encoding!r}. Usual ones are utf-8, "
+            "utf-16, cp1252 and cp1251."
+        ) from None
+    return codecs.lookup(file.encoding or "utf-8").name
+
+
+def _read_blocks(text: TextIO, name: str) -> Iterator[Batch]:
+    head = [line.removeprefix("\ufeff") for line in islice(_lines(text, name), HEAD_ROWS)]
+    if head and head[0].count("\0") > len(head[0]) / 3:
+        raise UnicodeError  # as UTF-16 without a byte-order mark, which is also valid UTF-8
+    for number, line in enumerate(head, 1):
+        _refuse_conflict(line, number, name)
+    separator = max(SEPARATORS, key=lambda candidate: _fit(head, candidate))
+    layout = find_layout(_head_records(head, separator), name)
+    first, pending = layout.first_line, "".join(head[layout.first_line - 1 :])
+    # Each column of each block has a fixed cost, so a wide file takes longer blocks.
+    size = BLOCK_CHARACTERS * min(8, 1 + len(layout.names) // 60)
+    notes, characters = layout.notes(name), 0
+    while block := pending + text.read(size) + next(_lines(text, name), ""):
+        check_bytes(f"{name}, unpacked", characters := characters + len(block))
+        batch, first = _plain_block(block, first, separator, layout, name) or _irregular_block(
+            block, _lines(text, name), first, separator, layout, name
         )
-    return encoding
+        yield replace(without_filler(batch, layout), notes=notes, separator=separator)
+        pending, notes = "", ()
+
+
+def _undecodable_line(text: io.TextIOWrapper) -> int:
+    text.seek(0)
+    text.reconfigure(errors="replace")
+    line = 1
+    with suppress(UnicodeError):
+        while part := text.read(BLOCK_CHARACTERS):
+            before, mark, _ = part.partition("\ufffd")
+            line += before.count("\n")
+            if mark:
+                return line
+    return 1
 
 
 def _lines(file: TextIO, name: str) -> Iterator[str]:
@@ -137,8 +151,8 @@ def _fit(head: list[str], separator: str) -> float:
 
 
 def _plain_block(
-    block: str, first: int, separator: str, layout: Layout
-) -> tuple[pd.DataFrame, np.ndarray, int] | None:
+    block: str, first: int, separator: str, layout: Layout, name: str
+) -> tuple[Batch, int] | None:
     """Arrow is ten times as fast as `csv`, but only trusted with one whole row on each line."""
     if separator == " " or ('"' in block and (block.count('"') % 2 or f'{separator} "' in block)):
         return None
@@ -154,16 +168,17 @@ def _plain_block(
     count = block.count("\n") + (not block.endswith("\n"))
     if table.num_rows != count:
         return None
-    return table.to_pandas(), np.arange(first, first + count), first + count
+    return Batch(name, table.to_pandas(), np.arange(first, first + count)), first + count
 
 
 def _irregular_block(
     block: str, rest: Iterator[str], first: int, separator: str, layout: Layout, name: str
-) -> tuple[pd.DataFrame, np.ndarray, int]:
+) -> tuple[Batch, int]:
     """Reads on into `rest` if a quoted cell runs past the block's end."""
     own = io.StringIO(block).readlines()
     reader, width = _split(chain(own, rest), separator, strict=True), len(layout.names)
     rows, lines = [], []
+    misfits: dict[int, str] = {}
     while reader.line_num < len(own):
         line = first + reader.line_num
         try:
@@ -176,24 +191,30 @@ def _irregular_block(
         if len(cells) != width:
             if _is_blank(cells):
                 continue
-            cells = _fitted(cells, line, layout, name)
+            if misfit := _misfit(cells, line, layout, name):
+                misfits[line] = misfit
+            # Only the notes below a table are let off.
+            if len(misfits) > FOOTER_ROWS:
+                raise InputError(misfits[min(misfits)])
+            cells = cells[:width] + [""] * (width - len(cells))
         rows.append(cells)
         lines.append(line)
     frame = pd.DataFrame(rows, columns=layout.names, dtype="str")
-    return frame, np.array(lines, dtype=np.int64), first + reader.line_num
+    batch = Batch(name, frame, np.array(lines, dtype=np.int64), misfits=misfits)
+    return batch, first + reader.line_num
 
 
-def _fitted(cells: list[str], line: int, layout: Layout, name: str) -> list[str]:
+def _misfit(cells: list[str], line: int, layout: Layout, name: str) -> str | None:
     """Only separators at the end of a line may come and go: other cells would be shifted."""
     _refuse_conflict(cells[0], line, name)
     width = len(layout.names)
     if len(cells) > width and _is_blank(cells[width:]):
-        return cells[:width]
+        return None
     if len(cells) < width and layout.header and _is_blank(layout.header[len(cells) :]):
-        return cells + [""] * (width - len(cells))
+        return None
     cause = (
         "A cell with the separator in it, such as a decimal comma, needs quotation marks."
         if len(cells) > width
         else "The row is cut short, or is a note that does not belong in the table."
     )
-    raise InputError(f"{name}, line {line}: {len(cells)} cells, and the table has {width}. {cause}")
+    return f"{name}, line {line}: {len(cells)} cells, and the table has {width}. {cause}"

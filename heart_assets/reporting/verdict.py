@@ -28,6 +28,7 @@ _FINDINGS = {
     "coded_gaps": "missing values hidden as codes",
     "different_codes": "different codings in merged data",
     "different_units": "different units in merged data",
+    "detection_limit": "values at a limit of measurement",
     "external_codes": "other codes in an external file",
     "external_overlap": "training patients in an external file",
     "follow_up": "follow-up time or length of stay as a predictor",
@@ -36,8 +37,10 @@ _FINDINGS = {
     "label_disagreement": "labels that disagree with a known dataset",
     "missing_id": "rows without an id",
     "missing_site": "rows without a site",
+    "na_level": "an NA that may be a level",
     "outcome_leak": "a column that gives the outcome away",
     "zero_values": "vital signs of 0, kept as values",
+    "redcap_records": "several REDCap rows for each record",
 }
 
 

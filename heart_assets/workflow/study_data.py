@@ -25,7 +25,8 @@ class StudyData:
 
     def file(self, name: str) -> SourceTable:
         if name not in self._files:
-            self._files[name] = read_table(self.study.resolve(name), self.study.data.table)
+            data = self.study.data
+            self._files[name] = read_table(self.study.resolve(name), data.table, data.encoding)
         return self._files[name]
 
     @cached_property

@@ -6,10 +6,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from heart_assets.audit.preparation import prepare
 from heart_assets.errors import InputError, StudyError
 from heart_assets.reading import cleaning, read_table
 from heart_assets.reading.settings import setting
-from heart_assets_tests.data.examples import cleaned, patients, study_of
+from heart_assets_tests.data.examples import cleaned, found, patients, study_of
 
 ROWS = 200
 RANDOM = np.random.default_rng(0)
@@ -38,6 +39,10 @@ COLUMNS = [
     ("lipid", RANDOM.normal(size=ROWS), "numeric"),
     ("visits", cycle(*range(9)), "numeric"),
     ("grade", cycle("1", "2", "3", "4+"), "categorical"),
+    ("band", cycle("<40", "40-60", ">60"), "categorical"),
+    ("stenosis", cycle("<50%", "50-70%", ">70%", "100%"), "categorical"),
+    ("children", cycle(0, 1, 2, 3, ">3"), "categorical"),
+    ("ticked", cycle(1, 2, 3, 4, "1,2", "2,4"), "categorical"),
     ("drug", cycle("None", "aspirin"), "categorical"),
     ("test", cycle("+", "-"), "categorical"),
     ("flag", cycle(True, False, None), "categorical"),
@@ -78,6 +83,7 @@ def test_spellings_of_a_level_are_one_level():
         (("male", "male", "female", "female", "M", "f"), {"male", "female"}),
         (("yes", "yes", "no", "no", "Y", "TRUE", "1", "N", "F", "0"), {"yes", "no"}),
         (("yes", "no", "1", "2"), {"yes", "no", "1", "2"}),
+        (("N", "F", "R", "0"), {"N", "F", "R", "0"}),
         (("M", "F", "no"), {"M", "F", "no"}),
     ],
 )
@@ -131,7 +137,7 @@ def test_rows_without_an_outcome_are_left_out_and_counted(values):
     assert result.source.line[:4].tolist() == [1, 2, 5, 6]
 
 
-@pytest.mark.parametrize(("name", "word"), [("bmi", "high"), ("stage", "x"), ("bmi", "<15")])
+@pytest.mark.parametrize(("name", "word"), [("bmi", "refused"), ("stage", "x")])
 def test_a_stray_word_is_reported_by_line_until_it_is_declared(name, word):
     frame = patients().astype({name: object})
     frame.loc[40, name] = word
@@ -139,6 +145,41 @@ def test_a_stray_word_is_reported_by_line_until_it_is_declared(name, word):
         cleaned(frame)
     advice = str(error.value).split("`")[1]
     assert np.flatnonzero(np.isnan(cleaned(frame, advice).source.frame[name])).tolist() == [40]
+
+
+@pytest.mark.parametrize(
+    ("values", "message"),
+    [
+        ([*range(20, 60), "high"], "'high' is not a number"),
+        ([*range(20, 60), "25 kg"], "'25 kg' is not a number"),
+        ([f"{110 + n}/{60 + n}" for n in range(40)], "'110/60' is two numbers"),
+        ([*np.arange(20, 60) / 100, "57%"], "'57%' is a percentage, and other cells are shares"),
+    ],
+)
+def test_no_advice_turns_measurements_into_missing_values_or_levels(values, message):
+    with pytest.raises(InputError, match=message) as error:
+        cleaned(patients().assign(x=cycle(*values)))
+    assert str(error.value).split("`")[1::2] == ['exclude = ["x"]']
+
+
+@pytest.mark.parametrize(
+    ("sign", "separator", "mark"), [("<", ",", "."), ("≤ ", ";", ","), (">=", "\t", ".")]
+)
+def test_a_value_beyond_a_limit_is_read_at_the_limit_and_counted(tmp_path, sign, separator, mark):
+    values = np.maximum(np.arange(ROWS) % 40 / 100, 0.25)
+    cells = [sign * (value == 0.25) + str(value).replace(".", mark) for value in values.tolist()]
+    frame = patients().assign(troponin=cells)
+    frame.to_csv(path := tmp_path / "a.csv", sep=separator, decimal=mark, index=False)
+    result = prepare(study_of(), cleaning.clean(read_table(path), study_of()), [])
+    assert result.cohort.sample.predictors["troponin"].tolist() == values.tolist()
+    assert [one["rows"] for one in found(result, "detection_limit")] == [130]
+
+
+@pytest.mark.parametrize("form", ["{}%", "{} %"])
+def test_percentages_are_numbers(form):
+    values = np.arange(ROWS) % 37 + 20.5
+    frame = patients().assign(ef=[form.format(value) for value in values])
+    assert cleaned(frame).source.frame["ef"].tolist() == values.tolist()
 
 
 def test_a_unit_in_every_cell_makes_no_category():

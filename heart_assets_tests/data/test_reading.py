@@ -1,5 +1,8 @@
+import bz2
 import csv
 import gzip
+import lzma
+import zipfile
 
 import duckdb
 import numpy as np
@@ -10,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from heart_assets.errors import InputError
-from heart_assets.reading import formats, merge_tables, read_batches, read_table, source, text
+from heart_assets.reading import batch, merge_tables, read_batches, read_table, source, text
 from heart_assets.reading.cells import typed
 from heart_assets_tests.data.examples import patients, table
 
@@ -20,10 +23,10 @@ CLEAN = FRAME.to_csv(index=False)
 HEADER, *ROWS = CLEAN.splitlines()
 
 
-def read(tmp_path, content, encoding="utf-8"):
+def read(tmp_path, content, encoding=None):
     path = tmp_path / "cohort.csv"
-    path.write_bytes(content.encode(encoding))
-    return read_table(path)
+    path.write_bytes(content.encode(encoding or "utf-8"))
+    return read_table(path, encoding=encoding)
 
 
 def assert_is_frame(result):
@@ -52,6 +55,7 @@ SAVED_AS = {
     "typographic minus": CLEAN.replace("-", "\u2212"),
     "exponents": FRAME.to_csv(index=False, float_format="%.4E"),
     **{f"gap {m}": FRAME.to_csv(index=False, na_rep=m) for m in ("n/a", ".", "#N/A", "unknown")},
+    **{f"error {m}": FRAME.to_csv(index=False, na_rep=m) for m in ("#NAME?", "#WERT!", "Err:502")},
 }
 
 
@@ -65,11 +69,67 @@ def test_encodings(tmp_path, encoding):
     assert_is_frame(read(tmp_path, CLEAN, encoding))
 
 
-@pytest.mark.parametrize("word", ["Größe", "décès", "Niño", "µmol/L", "°C", "m²", "A – €"])
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-8"])
-def test_one_western_word_far_down_is_read_right(tmp_path, word, encoding):
-    content = "a,b\n" + "1,word\n" * 40_000 + f"2,{word}\n"
-    assert read(tmp_path, content, encoding).frame["b"].iloc[-1] == word
+@pytest.mark.parametrize(
+    ("content", "line"),
+    [
+        (CLEAN.encode("cp1252"), 2),
+        (CLEAN.encode("utf-16"), 1),
+        ("a,b\n1,2\n".encode("utf-16-le"), 1),
+        (b"a,b\n" + b"1,word\n" * 40_000 + "2,да".encode("cp1251"), 40_002),
+        (b"a,b\n1,Z\xc3", 2),
+    ],
+    ids=range(5),
+)
+def test_bytes_that_do_not_decode_name_their_line_and_the_setting(tmp_path, content, line):
+    (path := tmp_path / "a.csv").write_bytes(content)
+    with pytest.raises(InputError, match=f"a.csv, line {line}: not text in UTF-8.*`encoding`"):
+        read_table(path)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "message"),
+    [("klingon", "no `encoding` called"), ("hex", "no `encoding` called"), ("utf-16", "not text")],
+)
+def test_a_wrong_encoding_is_a_message(tmp_path, encoding, message):
+    (path := tmp_path / "a.csv").write_text("a,b\n1,2\n")
+    with pytest.raises(InputError, match=message):
+        read_table(path, encoding=encoding)
+
+
+@pytest.mark.parametrize("packer", [gzip, bz2, lzma])
+def test_a_compressed_file(tmp_path, packer):
+    packed = packer.compress(CLEAN.encode())
+    (path := tmp_path / "cohort.csv.z").write_bytes(packed)
+    assert_is_frame(read_table(path))
+    path.write_bytes(packed[:-30])
+    with pytest.raises(InputError, match="cannot be unpacked"):
+        read_table(path)
+
+
+@pytest.mark.parametrize("suffix", ["xlsx", "parquet", "sav"])
+def test_a_zip_archive_of_any_format(tmp_path, suffix):
+    WRITERS[suffix](str(inner := tmp_path / f"cohort.{suffix}"))
+    with zipfile.ZipFile(path := tmp_path / "a.zip", "w") as archive:
+        archive.write(inner, f"export/{inner.name}")
+        archive.writestr("__MACOSX/._cohort", "x")
+    assert_is_frame(read_table(path))
+    with zipfile.ZipFile(path, "a") as archive:
+        archive.writestr("b.csv", CLEAN)
+    with pytest.raises(InputError, match=r"more than one file.*'b.csv' with --table"):
+        read_table(path)
+    assert_is_frame(read_table(path, "b.csv"))
+
+
+def test_the_limit_on_size_holds_for_the_unpacked_file(tmp_path, monkeypatch):
+    monkeypatch.setattr(batch, "MAX_FILE_BYTES", 10_000)
+    (path := tmp_path / "a.csv.gz").write_bytes(gzip.compress(CLEAN.encode() + b"\n" * 20_000))
+    with pytest.raises(InputError, match="unpacked: more than"):
+        read_table(path)
+
+
+def test_a_long_note_is_read(tmp_path):
+    result = read(tmp_path, f'a,b\n1,x\n2,"{"word, " * 30_000}"\n3,x\n')
+    assert len(result.frame["b"][1]) == 179_999
 
 
 def test_a_file_without_a_header_keeps_its_first_row(tmp_path):
@@ -100,6 +160,7 @@ def test_lines_are_counted_across_blocks_blanks_and_quoted_breaks(tmp_path, monk
         ("a;b\n265.000;1,5\n1.200;2,5\n", [265000, 1200]),
         ("a;b\n1,234;1,5\n2,345;2,5\n", [1.234, 2.345]),
         ("a;b\n1 234,5;1\n2\xa0345,5;2\n", [1234.5, 2345.5]),
+        ('a,b\n1.005,"1,2"\n1.015,"1,3"\n', [1.005, 1.015]),
         ("a;b\n1.234;1\n2.345;2\n", [1.234, 2.345]),
         (
             "a,b\n12345678901234567,1\n12345678901234568,2\n",
@@ -122,10 +183,6 @@ def test_the_file_shows_which_mark_is_decimal(tmp_path, content, expected):
         (CLEAN * 8 + "=======\n", "line 249: a Git merge conflict"),
         ("<<<<<<< HEAD\n" + CLEAN, "line 1: a Git merge conflict"),
         ("Age,x, age\n1,2,3\n", "columns 1 and 3 are both named"),
-        (
-            "id,x\n" + "".join(f"p{n},1\n" for n in range(9)) + "Total,9\n",
-            "line 11: a row of totals",
-        ),
         ('[{"a": 1}]', "JSON"),
         ("x" * 2_000_000, "which is the limit"),
     ],
@@ -168,7 +225,7 @@ def test_only_local_files_are_read(tmp_path):
         (source, "MAX_ROWS", "5 rows"),
         (source, "MAX_COLUMNS", "5 columns"),
         (source, "MAX_CELLS", "5 cells"),
-        (formats, "MAX_FILE_BYTES", "GB"),
+        (batch, "MAX_FILE_BYTES", "GB"),
     ],
 )
 def test_limits_are_enforced(tmp_path, monkeypatch, module, limit, message):

@@ -1,0 +1,180 @@
+"""Rows that are no patients: totals, means and the like, and the notes below a table."""
+
+import re
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pandas as pd
+
+from heart_assets.errors import InputError
+from heart_assets.reading.batch import Batch
+from heart_assets.reading.cells import as_text, holds_text, is_gap, is_number, split_numbers, typed
+from heart_assets.reading.layout import mostly_numbers
+from heart_assets.reading.source import Note
+
+FOOTER_ROWS = 40
+_UNLABELLED_ROWS = 6
+_AFTER_LABEL = r"( ?[(±/:=+].*|\.| (sd|value|all))?"
+_SUMMARY = (
+    r"(?i)\s*((grand |sub[- ]?)?total[se]?( .*)?|sum|mean|average|avg|median|overall|summe|gesamt"
+    rf"|mittelwert|durchschnitt|moyenne|somme|promedio|totaal|итого|всего|合计|合計){_AFTER_LABEL}\s*"
+)
+# These could also be a name or a level.
+_SHORT_SUMMARY = (
+    r"(?i)(n|count|s\.?d|se|sem|st(an)?d(ard)?\.? ?(dev(iation)?|error)?|variance|min(imum)?"
+    rf"|max(imum)?|range|iqr|q[13]|\d*%|percent|missing|m[eé]dia|all){_AFTER_LABEL}"
+)
+
+
+def without_summaries(batch: Batch, first: bool, last: bool) -> Batch:
+    """Leaves such rows out, with a note of their lines. Any other misfit is an error."""
+    table, dropped = _Table(batch, first), np.zeros(len(batch.line), dtype=bool)
+    if last:
+        dropped[table.footer_start() :] = True
+    dropped[table.subtotals()] = True
+    lines = batch.line[dropped].tolist()
+    if misfits := set(batch.misfits).difference(lines):
+        raise InputError(batch.misfits[min(misfits)])
+    if not lines:
+        return batch
+    shown = ", ".join(map(str, lines[:12])) + ", ..." * (len(lines) > 12)
+    where = f"{batch.file}, line{'s' * (len(lines) > 1)} {shown}"
+    message = f"{where}: a summary of other rows, or a note below the table."
+    note = Note("summary_rows", "warning", message, "Left out.", None, len(lines), where)
+    return replace(batch.only(~dropped), notes=(*batch.notes, note), misfits={})
+
+
+class _Table:
+    """A batch's columns, as its first rows show them."""
+
+    def __init__(self, batch: Batch, first: bool) -> None:
+        self.batch, self.first = batch, first
+        self.rows = len(batch.line)
+        self.sampled = min(50, max(1, self.rows - 3, self.rows // 2))
+        head = self._cells(slice(self.sampled))
+        self.columns = [[cell for cell in cells if cell] for cells in zip(*head, strict=True)]
+        self.numeric = [mostly_numbers(cells) for cells in self.columns]
+        # A patient nearly always has a word in these.
+        self.worded = [
+            place
+            for place, cells in enumerate(self.columns)
+            if not self.numeric[place] and sum(not is_gap(c) for c in cells) >= 0.8 * len(head)
+        ]
+        self._numbers = cache(self._parse)
+
+    def subtotals(self) -> list[int]:
+        """Rows anywhere that are labelled as a summary in a first column of ids or numbers."""
+        column = self.batch.written.iloc[:, 0]
+        if not holds_text(column) or not self._never_a_label(0):
+            return []
+        rows = np.flatnonzero(column.str.fullmatch(_SUMMARY))
+        cells = self._cells(rows) if len(rows) else []
+        return [row for row, own in zip(rows, cells, strict=True) if self._lacks_words(own, 0)]
+
+    def footer_start(self) -> int:
+        top = max(1, self.rows - FOOTER_ROWS)
+        start, unlabelled = self.rows, {}
+        for row, cells in reversed(list(enumerate(self._cells(slice(top, None)), top))):
+            if not self._is_labelled(row, cells) and not self._is_note(row, cells):
+                if len(unlabelled) == _UNLABELLED_ROWS or not self._lacks_words(cells, None):
+                    break
+                unlabelled[row] = cells
+            start = row
+        return next(
+            end
+            for end in range(start, self.rows + 1)
+            if all(self._is_computed(cells, end) for row, cells in unlabelled.items() if row >= end)
+        )
+
+    def _cells(self, rows: slice | np.ndarray) -> list[list[str]]:
+        cells = self.batch.written.iloc[rows].to_numpy(dtype=object, na_value=None)
+        return [
+            ["" if cell is None or cell is pd.NaT else str(cell).strip() for cell in row]
+            for row in cells
+        ]
+
+    def _parse(self, place: int) -> np.ndarray:
+        name = self.batch.written.columns[place]
+        return split_numbers(as_text(self.batch.source([name]).frame[name]))[0].to_numpy()
+
+    def _never_a_label(self, place: int) -> bool:
+        cells = self.columns[place]
+        coded = sum(any(map(str.isdigit, cell)) for cell in cells) > 0.8 * len(cells)
+        return self.numeric[place] or coded or len(set(cells)) == len(cells) > 4
+
+    def _lacks_words(self, cells: list[str], label: int | None) -> bool:
+        return all(
+            is_gap(cells[place])
+            or (is_number(cells[place]) and cells[place] not in self.columns[place])
+            for place in self.worded
+            if place != label
+        )
+
+    def _is_set_apart(self, row: int) -> bool:
+        """Whether a blank line, which is rare in the table, comes shortly before the row."""
+        steps = np.diff(self.batch.line[max(0, self.rows - 2 * FOOTER_ROWS) : row + 1])
+        return bool(len(steps) and 0 < np.mean(steps > 1) < 0.5)
+
+    def _is_labelled(self, row: int, cells: list[str]) -> bool:
+        place = next((place for place, cell in enumerate(cells) if cell), 0)
+        if self.columns[place].count(cells[place]) > (row < self.sampled):
+            return False
+        wordless = self._lacks_words(cells, place)
+        unlike_a_patient = wordless and (
+            bool(set(self.worded) - {place}) or self._is_set_apart(row)
+        )
+        if re.fullmatch(_SUMMARY, cells[place]):
+            return unlike_a_patient or self._never_a_label(place)
+        coded = any(map(str.isdigit, "".join(self.columns[place][:5])))
+        short = not is_gap(cells[place]) and re.fullmatch(_SHORT_SUMMARY, cells[place])
+        percent = cells[place][:-1].isdigit() and "%" in "".join(self.columns[place][:5])
+        return bool(short) and not percent and (unlike_a_patient or (wordless and coded))
+
+    def _is_note(self, row: int, cells: list[str]) -> bool:
+        place = next((place for place, cell in enumerate(cells) if cell), 0)
+        text, others = cells[place], self.columns[place]
+        misfit = self.batch.separator and self.batch.line[row] in self.batch.misfits
+        texts = set(cells) - {""}
+        sparse = len(texts) <= min(3, max(1, len(cells) // 2))
+        marked = re.search(r"^[*#†‡§(\[¹²³]|[^\W\d]:( |$)| = ", text) is not None
+        sparse = sparse and (marked or not any(map(is_number, texts)))
+        if (
+            not (misfit or sparse)
+            or (is_gap(text) and len(texts) != 2)
+            or not re.search(r"[^\W\d_]|^[*#†‡]", text)
+        ):
+            return False
+        if others.count(text) > (row < self.sampled):
+            return False
+        phrases = sum(" " in cell for cell in others) > len(others) / 2
+        return (
+            marked
+            or (self.numeric[place] and len(cells) > 2 and not is_gap(text))
+            or (" " in text and not phrases)
+            or len(text.split()) > 4
+            or (self._is_set_apart(row) and not any(map(str.isdigit, text)))
+        )
+
+    def _is_computed(self, cells: list[str], end: int) -> bool:
+        """Whether each cell sums up the rows above `end`, and one could be no patient's value."""
+        impossible = False
+        for place, cell in enumerate(cells):
+            if is_gap(cell):
+                continue
+            above = self._numbers(place)[:end]
+            above = above[~np.isnan(above)]
+            value = typed(pd.Series([cell], dtype="str"), self.batch.decimal).iloc[0]
+            if len(above) < 5 or isinstance(value, str):
+                return False
+            decimals = len(re.sub(r"^[^.,]*[.,]?", "", cell))
+            statistics = [above.sum(), above.mean(), above.std(), above.std(ddof=1), len(above)]
+            tolerance = min(0.51 * 10.0**-decimals, 0.05 * abs(value)) + 1e-9 * abs(value)
+            # Earlier batches add to a sum.
+            beyond = not self.first and value >= above.sum() > 10 * above.max()
+            if not beyond and np.abs(np.subtract(statistics, value)).min() > tolerance:
+                return False
+            extent = above.max() - above.min()
+            fraction = value % 1 > 0 and not (above % 1).any()
+            impossible |= fraction or value > above.max() + extent
+        return impossible
