@@ -68,13 +68,14 @@ class _Table:
         column = self.batch.written.iloc[:, 0]
         if not holds_text(column) or not self._never_a_label(0):
             return []
-        rows = np.flatnonzero(column.str.fullmatch(_SUMMARY))
+        rows = np.flatnonzero(column.str.fullmatch(_SUMMARY)).tolist()
         cells = self._cells(rows) if len(rows) else []
         return [row for row, own in zip(rows, cells, strict=True) if self._lacks_words(own, 0)]
 
     def footer_start(self) -> int:
         top = max(1, self.rows - FOOTER_ROWS)
-        start, unlabelled = self.rows, {}
+        start = self.rows
+        unlabelled: dict[int, list[str]] = {}
         for row, cells in reversed(list(enumerate(self._cells(slice(top, None)), top))):
             if not self._is_labelled(row, cells) and not self._is_note(row, cells):
                 if len(unlabelled) == _UNLABELLED_ROWS or not self._lacks_words(cells, None):
@@ -87,7 +88,7 @@ class _Table:
             if all(self._is_computed(cells, end) for row, cells in unlabelled.items() if row >= end)
         )
 
-    def _cells(self, rows: slice | np.ndarray) -> list[list[str]]:
+    def _cells(self, rows: slice | list[int]) -> list[list[str]]:
         cells = self.batch.written.iloc[rows].to_numpy(dtype=object, na_value=None)
         return [
             ["" if cell is None or cell is pd.NaT else str(cell).strip() for cell in row]

@@ -53,7 +53,7 @@ def find_layout(records: list[Record], name: str) -> Layout:
     used = [place for place in range(width) if any(cells[place].strip() for cells in body)]
     numeric = [place for place in used if mostly_numbers([cells[place] for cells in body])]
     full = [record for record in records if 2 * _filled(record[1]) > len(used)] or records
-    above = []
+    above: list[Record] = []
     for record in full:
         if not _could_be_header(record[1], numeric, width):
             break
@@ -90,7 +90,7 @@ def find_layout(records: list[Record], name: str) -> Layout:
             if over and (unit or not header[place].strip()):
                 names[place] = over
         names = _told_apart(names, grouped)
-    skipped = []
+    skipped: list[int] = []
     while len(below) > 1 and len(skipped) < 3 and _describes_columns(below[0][1], numeric, body):
         skipped.append(below.pop(0)[0])
     if not below:

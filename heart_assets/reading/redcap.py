@@ -108,8 +108,8 @@ def _text(source: SourceTable, names: tuple[str, ...]) -> pd.Series:
 
 def _baseline_events(event: pd.Series, leaders: np.ndarray) -> list[str]:
     """In each arm: the events named as baseline, or else the one that most records start with."""
-    arm, found = event.str.extract(_ARM)[0].fillna(""), []
-    for _, events in event.groupby(arm):
+    found: list[str] = []
+    for _, events in event.groupby(event.str.extract(_ARM)[0].fillna("")):
         named = [name for name in events.unique() if re.match(_BASELINE, name)]
         starts = events[events.index.isin(leaders)]
         found += named or starts.mode().tolist()[:1]
