@@ -1,11 +1,13 @@
-"""Running a study on a DataFrame, as from a notebook."""
+"""Running a study on a DataFrame, and scoring new patients, as from a notebook."""
 
 import sys
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import tomlkit
 
@@ -13,6 +15,8 @@ from heart_assets.errors import InputError, StudyError
 from heart_assets.home import Home, private_files
 from heart_assets.orchestration import launch
 from heart_assets.orchestration.resources import Options
+from heart_assets.reading import Batch, read_batches
+from heart_assets.reading.source import check_size, column_names
 from heart_assets.study import Value, parse_study
 from heart_assets.warehouse.database import identifier
 from heart_assets.warehouse.disk import write_atomically
@@ -20,6 +24,7 @@ from heart_assets.warehouse.generations import published_studies
 from heart_assets.warehouse.querying import read_warehouse
 from heart_assets.workflow.catalog import SAVED_FRAME, is_saved_frame, require_own_name
 from heart_assets.workflow.progress import ProgressLines
+from heart_assets.workflow.scoring import Scoring
 
 
 @dataclass(frozen=True)
@@ -43,6 +48,16 @@ class StudyResults:
             query = f"select * exclude (study) from {identifier(name)} where study = ?"
             return warehouse.execute(query, [self.name]).df()
 
+    def predict(
+        self,
+        patients: pd.DataFrame | Path | str,
+        *,
+        model: str | None = None,
+        accept: str | Sequence[str] = (),
+    ) -> pd.DataFrame:
+        """As `heart_assets.predict`, with this study's models."""
+        return predict(self.name, patients, model=model, accept=accept, home=self.home.root)
+
 
 @private_files()
 def run_study(
@@ -63,7 +78,7 @@ def run_study(
     `settings` holds any other key of a study file, by section: `{"validation": {"repeats": 2}}`.
     Raises `heart_assets.errors.HeartError` for anything that `heart run` would refuse.
     """
-    place = Home(Path(home).resolve()) if home else Home.from_environment()
+    place = _home(home)
     path = place.studies / f"{name}.toml"
     data = {"outcome": outcome, "positive": positive, "id": id, "site": site}
     sections: dict[str, Any] = {key: dict(values) for key, values in (settings or {}).items()}
@@ -90,3 +105,50 @@ def run_study(
     launch.run_study(place, study, None, Options(jobs, progress=progress))
     record = published_studies(place)[name]
     return StudyResults(name, record["verdict"], record["recommended_model"], place)
+
+
+def predict(
+    study: str,
+    patients: pd.DataFrame | Path | str,
+    *,
+    model: str | None = None,
+    accept: str | Sequence[str] = (),
+    table: str | None = None,
+    encoding: str | None = None,
+    home: Path | str | None = None,
+) -> pd.DataFrame:
+    """The patients, from a frame or a file, with the columns that `heart predict` adds.
+
+    A row that gets no risk has NaN. What the command would warn of is a `UserWarning`, and what it
+    would refuse raises `heart_assets.errors.HeartError`.
+    """
+    columns = [accept] if isinstance(accept, str) else accept
+    scoring = Scoring.of_study(_home(home), study, model, columns)
+    if isinstance(patients, pd.DataFrame):
+        batches = iter([_as_batch(patients)])
+    else:
+        batches = read_batches(patients, table, encoding)
+    parts = []
+    for scored in scoring.batches(batches, "`accept`"):
+        own = patients if isinstance(patients, pd.DataFrame) else scored.batch.written
+        names = zip(own.columns, scored.batch.written.columns, scored.header, strict=True)
+        own = own.set_axis([given if read == new else new for given, read, new in names], axis=1)
+        added = scored.added.astype(dict.fromkeys(scored.added.columns[1:], "str"))
+        parts.append(pd.concat([own.reset_index(drop=True), added], axis=1))
+    for text in scoring.warnings:
+        warnings.warn(text, stacklevel=2)
+    result = pd.concat(parts, ignore_index=True)
+    return result.set_axis(patients.index) if isinstance(patients, pd.DataFrame) else result
+
+
+def _as_batch(frame: pd.DataFrame) -> Batch:
+    name = "The frame"
+    check_size(name, *frame.shape)
+    if not len(frame):
+        raise InputError(f"{name} has no rows.")
+    written = frame.set_axis(column_names(frame.columns, name), axis=1).reset_index(drop=True)
+    return Batch(name, written, np.arange(1, len(frame) + 1))
+
+
+def _home(given: Path | str | None) -> Home:
+    return Home(Path(given).resolve()) if given else Home.from_environment()

@@ -41,7 +41,7 @@ _CHECKS = {
         ("identifier", "row_number", "date", "free_text", "constant"),
     ),
     "external_is_new": (
-        "External files hold no training patient, and use the training codes.",
+        "External files hold no training patient, and use the training units and codes.",
         ("external_overlap", "external_codes"),
     ),
 }

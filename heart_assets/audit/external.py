@@ -6,8 +6,17 @@ import numpy as np
 import pandas as pd
 
 from heart_assets.audit.cohorts import patient_codes
-from heart_assets.audit.findings import Finding, counted, example_rows, reading_findings
+from heart_assets.audit.findings import (
+    KEPT,
+    LEFT_ALONE,
+    Finding,
+    column_error,
+    counted,
+    example_rows,
+    reading_findings,
+)
 from heart_assets.audit.known import label_findings
+from heart_assets.audit.oversampling import oversampling_findings
 from heart_assets.audit.patients import (
     counts_from_one,
     identify,
@@ -15,13 +24,13 @@ from heart_assets.audit.patients import (
     shared_patients,
 )
 from heart_assets.audit.recognition import Recognition, References
+from heart_assets.audit.screening import Screen, Screened
 from heart_assets.audit.table import TableAudit, find_gaps, recognise_table
 from heart_assets.audit.values import gap_finding
 from heart_assets.audit.without_study import missing_outcome
 from heart_assets.errors import InputError
 from heart_assets.reading.cells import (
     as_text,
-    holds_numbers,
     is_among,
     is_gap,
     key,
@@ -30,19 +39,18 @@ from heart_assets.reading.cells import (
 )
 from heart_assets.reading.cleaning import check_risks, without_gaps
 from heart_assets.reading.codes import as_codes
-from heart_assets.reading.columns import names_patient
+from heart_assets.reading.columns import levels_of, names_patient
 from heart_assets.reading.labelling import encode_outcome
 from heart_assets.reading.new_patients import (
     Seen,
     find_columns,
     numbers_of,
     score_frame,
-    seen_in,
-    unfamiliar,
 )
 from heart_assets.reading.redcap import one_row_per_record
-from heart_assets.reading.source import CleanTable, SourceTable, with_role
+from heart_assets.reading.source import MAX_LEVELS, CleanTable, SourceTable, with_role
 from heart_assets.science.cohort import Cohort, Sample
+from heart_assets.science.evaluation.levels import as_levels
 from heart_assets.study import Study
 
 
@@ -57,7 +65,7 @@ def external_cohort(
     """None if no row is left to score."""
     (outcome_name,) = with_role(cleaned.roles, "outcome")
     table = one_row_per_record(table, table.find(outcome_name))
-    seen, published = seen_in(cohort.sample), study.replication.as_published
+    seen, published = _seen_in(cohort.sample), study.replication.as_published
     source, outcome = _in_training_terms(table, cleaned, cohort, seen)
     roles = {name: cleaned.roles[name] for name in source.frame}
     predictors = list(cohort.sample.predictors)
@@ -76,6 +84,7 @@ def external_cohort(
     source = source if published else without_gaps(source, gaps)
     identity = identify(source, roles, outcome, None if known is None else known.patient)
     findings += identity_findings(source, identity, outcome)
+    findings += oversampling_findings(source, predictors, outcome_name, outcome, identity)
     overlap = _training_patients(source, outcome, predictors, cleaned, training, known)
     overlap = np.isin(identity.patient, identity.patient[overlap])
     if known is not None and not overlap.all():
@@ -95,7 +104,13 @@ def external_cohort(
         )
     rows = np.flatnonzero(published | ~(overlap | identity.is_copy))
     source = source.take(rows)
-    findings += _unfamiliar_values(source, seen, keep)
+    screened, notes = _screened(source, seen, keep)
+    findings += notes
+    source = replace(
+        source, frame=pd.DataFrame(dict(source.frame.items()) | dict(screened.frame.items()))
+    )
+    scorable = np.flatnonzero(published | screened.scorable)
+    source, rows = source.take(scorable), rows[scorable]
     findings = [replace(f, message=f"External file {table.name}: {f.message}") for f in findings]
     if not len(rows):
         return None, findings
@@ -161,23 +176,50 @@ def _training_patients(
     return overlap
 
 
-def _unfamiliar_values(source: SourceTable, seen: list[Seen], keep: set[str]) -> list[Finding]:
-    findings = []
-    for name, marked in unfamiliar(source.frame, seen).items():
-        column, rows = source.frame[name], np.flatnonzero(marked)
-        (levels,) = (one.levels for one in seen if one.name == name)
-        # An unknown text may be a name or a note.
-        which = f": {listing(column.iloc[rows].unique(), 5)}" if holds_numbers(column) else ""
-        fact = (
-            f"{name!r} is outside the training {'levels' if levels else 'range'} in "
-            f"{counted(len(rows), 'row')}{which}."
-        )
+def _seen_in(sample: Sample) -> list[Seen]:
+    seen = []
+    for name, column in sample.predictors.items():
+        if not column.count():
+            seen.append(Seen(name, None, None))
+        elif name in sample.categorical:
+            shown = listing(as_levels(column, MAX_LEVELS, sample.patient).categories)
+            seen.append(Seen(name, levels_of(column), column.mode()[0], shown=shown))
+        else:
+            extent = column.min(), column.max(), column.std(ddof=0)
+            seen.append(Seen(name, None, column.median(), *extent))
+    return seen
+
+
+def _screened(
+    source: SourceTable, seen: list[Seen], keep: set[str]
+) -> tuple[Screened, list[Finding]]:
+    """What `heart predict` would refuse stops the study. No text of the file is quoted."""
+    accepted = [one.name for one in seen if key(one.name) in keep]
+    screen, findings = Screen(seen, accepted), []
+    screened = screen.take(source.frame[[one.name for one in seen]])
+    misfits, check = (
+        screen.misfits(),
+        "Scored as it is. Check that the codes and the unit are the same.",
+    )
+    for name, message in misfits.items():
+        rows = np.flatnonzero(screened.outside.get(name, source.frame[name].isna()))
         where = (name, len(rows), example_rows(source, rows))
-        if len(rows) == column.count() >= 10 and column.nunique() > 1 and key(name) not in keep:
-            message = f"{fact} It has no value in common. If its codes or unit differ, recode it."
-            remedies = (("exclude", [name]), ("keep", [name]))
-            findings.append(Finding("external_codes", "error", message, "", *where, remedies))
-        elif len(rows) > 0.1 * len(column):
-            action = "Scored as it is. Check that the codes and the unit are the same."
-            findings.append(Finding("external_codes", "warning", fact, action, *where))
-    return findings
+        if name in accepted:
+            findings.append(Finding("external_codes", "warning", message, KEPT, *where))
+        else:
+            findings.append(column_error("external_codes", message, *where))
+    for name, marked in screened.outside.items():
+        rows = np.flatnonzero(marked & screened.scorable)
+        if name not in misfits and len(rows) > 0.1 * len(marked):
+            message = f"{name!r} is outside the training range in {counted(len(rows), 'row')}."
+            where = (name, len(rows), example_rows(source, rows))
+            findings.append(Finding("external_codes", "warning", message, check, *where))
+    findings += [Finding("external_codes", "warning", text, LEFT_ALONE) for text in screen.doubts()]
+    for reason, marked in screened.withheld.items():
+        rows = np.flatnonzero(marked)
+        message = f"In {counted(len(rows), 'row')}, {reason}."
+        action, places = "Left out, as `heart predict` gives no risk.", example_rows(source, rows)
+        findings.append(
+            Finding("external_codes", "warning", message, action, None, len(rows), places)
+        )
+    return screened, findings

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from heart_assets.reading.cells import label
+from heart_assets.reading.new_patients import MISSING_CODES
 
 MIN_VALUES = 10
 # The smallest common factor between units is 1.61, for haemoglobin in g/dL and mmol/L.
 MIN_FACTOR = 1.5
 SURE_FACTOR = 7
 MIN_SHIFT = 2.5  # in standard deviations
-MISSING_CODES = (-999.0, -99.0, -9.0, 9.0, 88.0, 98.0, 99.0, 999.0, 9999.0)
 
 
 @dataclass(frozen=True)

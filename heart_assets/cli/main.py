@@ -79,6 +79,13 @@ def build_parser() -> argparse.ArgumentParser:
     predict.add_argument("study", metavar="STUDY")
     predict.add_argument("file", metavar="FILE")
     predict.add_argument("--model", metavar="NAME", help="(the recommended one)")
+    predict.add_argument(
+        "--accept",
+        action="append",
+        default=[],
+        metavar="COL",
+        help="score this column although it is empty, or unlike training",
+    )
 
     for reader in (audit, init, predict):
         reader.add_argument("--table", metavar="NAME", help="a sheet, a table or a file in a zip")

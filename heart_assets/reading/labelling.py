@@ -97,6 +97,11 @@ def encode_outcome(column: pd.Series, labelling: Labelling) -> np.ndarray:
     return np.select([holds(labelling.positive), holds(labelling.negative)], [1.0, 0.0], np.nan)
 
 
+def clearly_marks_event(value: Any) -> bool:
+    """Whether a study without `positive` would take this value for the event."""
+    return any(key(value) in yes for yes, _ in _CLEAR_PAIRS)
+
+
 def _unrecorded(values: list[Any]) -> list[Any]:
     """Such as "unknown" beside yes and no, or 9 beside 0 and 1."""
     words = [v for v in values if isinstance(v, str) and is_gap(v) and "+" not in values]

@@ -8,12 +8,21 @@ import numpy as np
 import pandas as pd
 
 from heart_assets.errors import InputError
-from heart_assets.reading.cells import as_text, holds_numbers, is_gap, key, listing
+from heart_assets.reading.cells import (
+    as_text,
+    holds_numbers,
+    is_gap,
+    key,
+    label,
+    level_keys,
+    listing,
+    split_numbers,
+)
 from heart_assets.reading.cleaning import Stray, without_gaps
 from heart_assets.reading.codes import spelled_as
-from heart_assets.reading.columns import levels_of
 from heart_assets.reading.source import SourceTable
-from heart_assets.science.cohort import Sample
+
+MISSING_CODES = (-999.0, -99.0, -9.0, 9.0, 88.0, 98.0, 99.0, 999.0, 9999.0)
 
 
 @dataclass(frozen=True)
@@ -22,17 +31,11 @@ class Seen:
 
     name: str
     levels: Sequence[Any] | None
+    fill: Any  # the commonest level or the median; None if no row had a value
     low: float = np.nan
     high: float = np.nan
-
-
-def seen_in(sample: Sample) -> list[Seen]:
-    return [
-        Seen(name, levels_of(column))
-        if name in sample.categorical
-        else Seen(name, None, column.min(), column.max())
-        for name, column in sample.predictors.items()
-    ]
+    sd: float = np.nan
+    shown: str = ""  # the levels in words, where not all of them may be named
 
 
 def find_columns(file: str, present: Sequence[str], wanted: Sequence[str]) -> list[str]:
@@ -49,13 +52,18 @@ def find_columns(file: str, present: Sequence[str], wanted: Sequence[str]) -> li
 def score_frame(
     source: SourceTable, predictors: Sequence[Seen], gaps: dict[str, list[Any]]
 ) -> pd.DataFrame:
-    """The predictors under their training names, in their order, types and spellings."""
+    """The predictors under their training names, in their order, types and spellings.
+
+    A level that training never showed stays as it is.
+    """
     names = find_columns(source.name, list(source.frame), [seen.name for seen in predictors])
     source = spelled_as(without_gaps(source, gaps), {one.name: one.levels for one in predictors})
     columns = {}
     for seen, name in zip(predictors, names, strict=True):
-        if seen.levels and isinstance(seen.levels[0], str):
-            columns[seen.name] = _respelled(as_text(source.frame[name]), seen.levels)
+        if seen.levels:
+            columns[seen.name] = _respelled(source.frame[name], seen.levels)
+        elif seen.fill is None:
+            columns[seen.name] = pd.Series(np.nan, source.frame.index)
         else:
             columns[seen.name] = numbers_of(source, name)
     return pd.DataFrame(columns, copy=False)
@@ -68,26 +76,26 @@ def numbers_of(source: SourceTable, name: str) -> pd.Series:
     return numbers
 
 
-def unfamiliar(frame: pd.DataFrame, predictors: Sequence[Seen]) -> dict[str, np.ndarray]:
-    """For each predictor that has any, the rows outside its training range or levels."""
-    marks = {}
-    for seen in predictors:
-        column = frame[seen.name]
-        if seen.levels is None:
-            values = column.to_numpy()
-            marks[seen.name] = (values < seen.low) | (values > seen.high)
-        elif holds_numbers(column):
-            values = column.to_numpy()
-            marks[seen.name] = ~(np.isin(values, seen.levels) | np.isnan(values))
-        elif unseen := set(column.unique().dropna()).difference(seen.levels):
-            marks[seen.name] = column.isin(unseen).to_numpy()
-    return {name: rows for name, rows in marks.items() if rows.any()}
+def answers_yes_or_no(levels: Sequence[Any]) -> bool:
+    return set(level_keys(levels).values()) == {"yes", "no"}
 
 
-def _respelled(column: pd.Series, levels: Sequence[str]) -> pd.Series:
-    known = {key(level): level for level in levels}
-    if set(column.unique().dropna()) <= set(levels):
+def _respelled(column: pd.Series, levels: Sequence[Any]) -> pd.Series:
+    """Each value as the training level that it spells or is a synonym of. Others stay."""
+    coded = isinstance(levels[0], float)
+    if coded and holds_numbers(column):
         return column
-    codes, distinct = pd.factorize(column)
-    spelled = [known.get(key(text), None if is_gap(text) else text) for text in distinct]
-    return pd.Series(pd.array(spelled, dtype="str").take(codes, allow_fill=True), column.index)
+    column, names = as_text(column), [label(level) for level in levels]
+    distinct = column.unique().dropna().tolist()
+    if not set(distinct) <= set(names):
+        # A 9 for unknown must not make 0 and 1 look like part of a longer scale.
+        codes = set(map(label, MISSING_CODES))
+        meanings = level_keys([*names, *(text for text in distinct if text not in codes)])
+        spelled, meant = {key(n): n for n in names}, {meanings[n]: n for n in names}
+        found = {t: spelled.get(key(t)) or meant.get(meanings.get(t, "")) for t in distinct}
+        column = column.map({t: found[t] or (None if is_gap(t) else t) for t in distinct})
+    return split_numbers(column)[0] if coded and not _has_words(column) else column.astype("str")
+
+
+def _has_words(column: pd.Series) -> bool:
+    return bool(split_numbers(column.drop_duplicates())[1].any())

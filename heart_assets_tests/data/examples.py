@@ -61,3 +61,8 @@ def found(result, kind):
 
 def stops(result):
     return "\n".join(check.message for check in result.checks.values() if check.blocking)
+
+
+def save(frame, name="cohort.csv", **options):
+    frame.to_csv(name, index=False, **options)
+    return name

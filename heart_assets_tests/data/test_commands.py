@@ -1,38 +1,14 @@
-"""`heart init`, `heart audit` and `heart predict`, as a user types them."""
+"""`heart init` and `heart audit`, as a user types them."""
 
-import io
 import json
 import tomllib
-from dataclasses import replace
 
-import numpy as np
 import pandas as pd
 import pytest
 
-from heart_assets.cli import predict
-from heart_assets.cli.main import main
 from heart_assets.home import RAW_DATA
-from heart_assets.reading import text
-from heart_assets.science.fitting.model import fit_model
-from heart_assets.science.fitting.plan import plan_models
 from heart_assets.study import load_study
-from heart_assets_tests.data.examples import patients, prepared, study_of
-
-
-@pytest.fixture
-def heart(capsys, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-    def run(*arguments, code=0):
-        assert main([str(argument) for argument in arguments]) == code
-        return capsys.readouterr()
-
-    return run
-
-
-def save(frame, name="cohort.csv", **options):
-    frame.to_csv(name, index=False, **options)
-    return name
+from heart_assets_tests.data.examples import patients, save
 
 
 def test_init_writes_a_study_and_says_what_it_took_each_column_for(heart, heart_home, tmp_path):
@@ -143,78 +119,3 @@ def test_audit_of_files_as_people_keep_them(heart, reference_data, file, rows, e
     result, words = audit(heart, reference_data / file)
     assert result["rows"] == rows
     assert [phrase for phrase in expected if phrase not in words] == []
-
-
-@pytest.fixture(scope="module")
-def fitted():
-    cohort = prepared(patients(), "missing = { age = 777 }").cohort
-    (plan,) = plan_models(study_of('[models]\nnames = ["logistic_regression"]'))
-    about = {"study": "s", "model": "m", "as_published": False, "coded_gaps": cohort.coded_gaps}
-    return replace(fit_model(plan, plan.candidates[4], cohort.sample), metadata=about)
-
-
-@pytest.fixture
-def model(fitted, heart_home, monkeypatch):
-    """As if published. The tests of whole runs load a real one."""
-    model = replace(fitted, metadata=dict(fitted.metadata))
-    monkeypatch.setattr(predict, "load_final_model", lambda *_: model)
-    monkeypatch.setattr(predict, "published_studies", lambda _: {"s": {"beats_chance": True}})
-    return model
-
-
-def scored(heart, file):
-    out = heart("predict", "s", file).out
-    return pd.read_csv(io.StringIO(out), dtype="str", keep_default_na=False)
-
-
-def test_predict_keeps_rows_in_order_with_their_cells_as_written(heart, model, monkeypatch):
-    monkeypatch.setattr(text, "BLOCK_CHARACTERS", 2000)
-    new = patients(400, seed=1)
-    written = new.assign(sex=new["sex"].str.title(), chart=[f"{n:05}" for n in range(400)])
-    file = save(written.rename(columns=str.upper).iloc[:, ::-1], sep=";", decimal=",")
-    result, original = scored(heart, file), pd.read_csv(file, sep=";", dtype="str")
-    assert list(result) == [*original, "risk", "outside_training"]
-    pd.testing.assert_frame_equal(result[list(original)], original)
-    np.testing.assert_allclose(result["risk"].map(float), model.predict(new), rtol=1e-12)
-
-
-def test_predict_marks_what_training_never_showed(heart, model):
-    new = patients().head(4).assign(age=[50, 120, 777, 50], sex=["male", "other", "", "male"])
-    new.loc[3, "stage"] = 7
-    result = scored(heart, save(new))
-    assert result["outside_training"].tolist() == ["", "age; sex", "", "stage"]
-    expected = model.predict(new.iloc[[2]].assign(age=np.nan, sex=None))
-    assert float(result["risk"][2]) == pytest.approx(expected[0])
-
-
-def test_predict_keeps_text_as_text(heart, model):
-    notes = ["=1+1", "@SUM(A1)", "-2.5", 'a, "b"\nc', "-1+cmd|x"]
-    result = scored(heart, save(patients(5).assign(**{"=note": notes, "Risk": "old"})))
-    assert result["'=note"].tolist() == ["'=1+1", "'@SUM(A1)", "-2.5", 'a, "b"\nc', "'-1+cmd|x"]
-    assert list(result)[-3:] == ["Risk_input", "risk", "outside_training"]
-
-
-@pytest.mark.parametrize("suffix", ["parquet", "xlsx"])
-def test_predict_scores_one_patient_in_other_formats(heart, model, suffix):
-    new = patients().head(1).assign(seen=pd.Timestamp("2024-05-01"), bmi=np.nan)
-    (new.to_parquet if suffix == "parquet" else new.to_excel)(f"new.{suffix}", index=False)
-    assert float(scored(heart, f"new.{suffix}")["risk"][0]) == pytest.approx(model.predict(new)[0])
-
-
-def test_predict_prints_nothing_if_a_late_row_is_wrong(heart, model, monkeypatch):
-    monkeypatch.setattr(text, "BLOCK_CHARACTERS", 2000)
-    new = patients(400).astype({"bmi": object})
-    new.loc[390, "bmi"] = "tall"
-    out, err = heart("predict", "s", save(new), code=1)
-    assert out == ""
-    assert "line 392, column 'bmi'" in err
-
-
-def test_predict_names_missing_columns(heart, model):
-    file = save(patients().drop(columns=["bmi", "sex"]))
-    assert "lacks the columns 'sex', 'bmi'" in heart("predict", "s", file, code=1).err
-
-
-def test_a_replications_risks_say_so_in_every_row(heart, model):
-    model.metadata["as_published"] = True
-    assert scored(heart, save(patients(3)))["warning"].str.contains("as published").all()

@@ -149,7 +149,7 @@ def test_an_external_file_from_later_years_can_be_kept():
 
 def test_an_external_file_in_other_codes_is_refused():
     later = patients(60, seed=1)
-    assert "no value in common" in stops(
+    assert "training held 'female', 'male'" in stops(
         prepared(patients(), external=later.assign(sex=later["sex"] == "male"))
     )
     with pytest.raises(InputError, match=r"later.csv, line \d+, column 'event': 2 is not"):

@@ -1,0 +1,154 @@
+"""New patients' risks from a study's final model, for `heart predict` and the Python API."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from itertools import chain
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from heart_assets.audit.findings import counted
+from heart_assets.audit.screening import Marks, Screen, Screened, marked_rows
+from heart_assets.errors import InputError
+from heart_assets.home import Home
+from heart_assets.reading import Batch
+from heart_assets.reading.cells import key, label, listing
+from heart_assets.reading.new_patients import Seen, find_columns, score_frame
+from heart_assets.science.fitting.model import FittedModel
+from heart_assets.workflow.final_models import load_final_model, model_warnings
+
+AS_PUBLISHED = "replication as published: trained with known leaks or wrong labels"
+
+
+@dataclass(frozen=True)
+class ScoredBatch:
+    batch: Batch
+    header: list[str]  # the batch's own columns, renamed where `added` needs the name
+    added: pd.DataFrame  # the risk, and columns of text as categories
+
+
+class Scoring:
+    """One table's way through a model. Its risks count only once `batches` has ended."""
+
+    def __init__(self, model: FittedModel, accept: Sequence[str], warnings: list[str]) -> None:
+        self.model, self.warnings = model, warnings
+        self._seen = _seen_by(model)
+        names = {key(seen.name): seen.name for seen in self._seen}
+        if unknown := [name for name in accept if key(name) not in names]:
+            choices = listing(names.values(), 30)
+            raise InputError(f"Cannot accept {listing(unknown)}: the predictors are {choices}.")
+        self._accepted = {names[key(name)] for name in accept}
+        self._screen = Screen(self._seen, self._accepted)
+        self._counts: Counter[str] = Counter()
+        self._imputed: Counter[str] = Counter()
+        self._renamed: dict[str, str] = {}
+
+    @classmethod
+    def of_study(cls, home: Home, study: str, model: str | None, accept: Sequence[str]) -> Self:
+        return cls(load_final_model(home, study, model), accept, model_warnings(home, study))
+
+    def batches(self, batches: Iterator[Batch], how_to_accept: str) -> Iterator[ScoredBatch]:
+        """After the last batch, refuses the table if a column does not fit the model."""
+        first = next(batches)
+        present = list(first.written)
+        needed = find_columns(first.file, present, [seen.name for seen in self._seen])
+        codes = self.model.metadata["coded_gaps"]
+        screened = (
+            (batch, self._screen.take(score_frame(batch.source(needed), self._seen, codes)))
+            for batch in chain([first], batches)
+        )
+        # Arrow frees the interpreter, so the next batch is read meanwhile.
+        with ThreadPoolExecutor(1) as thread:
+            reading = thread.submit(next, screened, None)
+            while (current := reading.result()) is not None:
+                reading = thread.submit(next, screened, None)
+                added = self._score(current[1])
+                self.warnings += [f"{note.message} {note.action}" for note in current[0].notes]
+                header = _make_room(present, list(added))
+                self._renamed = {a: b for a, b in zip(present, header, strict=True) if a != b}
+                yield ScoredBatch(current[0], header, added)
+        misfits = self._screen.misfits()
+        if refused := [text for name, text in misfits.items() if name not in self._accepted]:
+            lines = [f"{first.file}: {text}" for text in refused]
+            last = f"No risk is given. To score a column as it is, name it with {how_to_accept}."
+            raise InputError("\n".join([*lines, last]))
+        self.warnings += [f"Accepted as it is: {text}" for text in misfits.values()]
+        self.warnings += self._screen.doubts()
+        if withheld := self._counts["withheld"]:
+            rows = counted(withheld, "row has", "rows have")
+            self.warnings.append(f"{rows} no risk: see `no_risk_reason`.")
+        if self.model.metadata["as_published"]:
+            self.warnings.append(f"This is a {AS_PUBLISHED}.")
+
+    def summary(self) -> list[str]:
+        about, scored = self.model.metadata, self._screen.rows - self._counts["withheld"]
+        lines = [
+            f"Scored {counted(scored, 'row')} with {about['model']} of the study {about['study']}."
+        ]
+        if outside := self._counts["outside"]:
+            rows = counted(outside, "row has", "rows have")
+            lines.append(f"{rows} a value unlike any in training: see `outside_training`.")
+        fills = {seen.name: seen.fill for seen in self._seen}
+        lines += [
+            f"{name!r} was imputed as {label(fills[name])} in {counted(rows, 'row')}."
+            for name, rows in self._imputed.most_common(10)
+            if rows
+        ]
+        return lines + [f"The file's own {a!r} is now {b!r}." for a, b in self._renamed.items()]
+
+    def _score(self, screened: Screened) -> pd.DataFrame:
+        frame, scorable, rows = screened.frame, screened.scorable, len(screened.frame)
+        risks = np.full(rows, np.nan)
+        risks[scorable] = self.model.predict(frame if scorable.all() else frame[scorable])
+        imputed = {name: missing & scorable for name, missing in screened.missing.items()}
+        self._imputed.update({name: int(marked.sum()) for name, marked in imputed.items()})
+        self._counts["withheld"] += rows - int(scorable.sum())
+        self._counts["outside"] += int(marked_rows(screened.outside, rows).sum())
+        texts = {
+            "outside_training": screened.outside,
+            "imputed": imputed,
+            "no_risk_reason": screened.withheld,
+        }
+        if self.model.metadata["as_published"]:
+            texts["warning"] = {AS_PUBLISHED: np.ones(rows, dtype=bool)}
+        return pd.DataFrame({"risk": risks} | {n: _listed(m, rows) for n, m in texts.items()})
+
+
+def _seen_by(model: FittedModel) -> list[Seen]:
+    seen = []
+    for column in model.columns:
+        if column.low is None or column.high is None:
+            levels = column.levels if column.kind == "categorical" else None
+            seen.append(Seen(column.name, levels, column.fill))
+            continue
+        # A recipe divides by the SD or by the range, of which a quarter stands in for it.
+        sd = min(1 / model.preprocessor.line(column)[1], (column.high - column.low) / 4)
+        seen.append(Seen(column.name, None, column.fill, column.low, column.high, sd))
+    return seen
+
+
+def _make_room(names: list[str], added: list[str]) -> list[str]:
+    taken, header = {key(name) for name in names + added}, []
+    for name in names:
+        if key(name) in added:
+            while key(name) in taken:
+                name += "_input"
+        header.append(name)
+    return header
+
+
+def _listed(marks: Marks, rows: int) -> pd.Categorical:
+    """For each row, the names that mark it."""
+    codes, texts = np.zeros(rows, dtype=np.int32), {"": 0}
+    if len(marked := np.flatnonzero(marked_rows(marks, rows))):
+        table = np.column_stack([each[marked] for each in marks.values()])
+        packed = np.packbits(table, axis=1)
+        whole = np.ascontiguousarray(packed).view(f"V{packed.shape[1]}").ravel()
+        _, leaders, member = np.unique(whole, return_index=True, return_inverse=True)
+        names = np.array(list(marks), dtype=object)
+        places = [texts.setdefault("; ".join(names[row]), len(texts)) for row in table[leaders]]
+        codes[marked] = np.array(places)[member]
+    return pd.Categorical.from_codes(codes, list(texts))
