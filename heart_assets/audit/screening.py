@@ -16,7 +16,7 @@ from heart_assets.audit.values import zero_can_be_real
 from heart_assets.reading.cells import holds_numbers, is_among, label, listing, split_numbers
 from heart_assets.reading.new_patients import MISSING_CODES, Seen, answers_yes_or_no
 
-# Fewer rows are single patients, who may well lack a value or have an unknown one.
+# Fewer rows are single patients, who may well have an unknown level.
 MIN_ROWS = 5
 SAMPLE = 2_000
 
@@ -174,7 +174,7 @@ class Screen:
         """For each column that is empty, or seems in another unit or coding, a sentence."""
         found = {}
         for name, screen in self._columns.items():
-            if name in self._empty and self.rows >= MIN_ROWS:
+            if name in self._empty and self.rows >= MIN_VALUES:
                 found[name] = (
                     f"{name!r} is missing in all {self.rows:,} rows, and training held "
                     f"{screen.held()}. Fill it in."

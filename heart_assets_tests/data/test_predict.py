@@ -317,5 +317,4 @@ def test_one_unlabelled_code_costs_only_its_own_row(heart, publish, reference_da
     training = read_table(folder / "labels_training.sav").frame
     publish(fit(training, outcome=training.columns[-1]))
     plain, odd = (scored(heart, folder / f"labels_new{end}.sav")["risk"] for end in ("", "_with_9"))
-    assert (odd == "").sum() == 1
-    assert ((odd == plain) | (odd == "")).all()
+    assert odd.tolist() == [*plain, ""]
