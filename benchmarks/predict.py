@@ -66,7 +66,9 @@ def measure(rows: int = 1_000_000, model: str = "logistic_regression") -> Scored
             for _ in range(3)
         ]
         risks = pd.read_csv(scored, usecols=["risk"])["risk"]
-        difference = np.abs(risks.to_numpy() - np.load(folder / "bare.npy")).max()
+        # A few rows in a million are so far beyond the training range that they get no risk.
+        assert risks.isna().mean() < 1e-4
+        difference = (risks - np.load(folder / "bare.npy")).abs().max()
     ours, bare = (min(side, key=lambda usage: usage.seconds) for side in zip(*turns, strict=True))
     return Scored(ours, bare, float(difference))
 

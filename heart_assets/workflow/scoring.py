@@ -56,20 +56,21 @@ class Scoring:
         present = list(first.written)
         needed = find_columns(first.file, present, [seen.name for seen in self._seen])
         codes = self.model.metadata["coded_gaps"]
-        screened = (
-            (batch, self._screen.take(score_frame(batch.source(needed), self._seen, codes)))
+        frames = (
+            (batch, score_frame(batch.source(needed), self._seen, codes))
             for batch in chain([first], batches)
         )
         # Arrow frees the interpreter, so the next batch is read meanwhile.
         with ThreadPoolExecutor(1) as thread:
-            reading = thread.submit(next, screened, None)
+            reading = thread.submit(next, frames, None)
             while (current := reading.result()) is not None:
-                reading = thread.submit(next, screened, None)
-                added = self._score(current[1])
-                self.warnings += [f"{note.message} {note.action}" for note in current[0].notes]
+                reading = thread.submit(next, frames, None)
+                batch, frame = current
+                added = self._score(self._screen.take(frame))
+                self.warnings += [f"{note.message} {note.action}" for note in batch.notes]
                 header = _make_room(present, list(added))
                 self._renamed = {a: b for a, b in zip(present, header, strict=True) if a != b}
-                yield ScoredBatch(current[0], header, added)
+                yield ScoredBatch(batch, header, added)
         misfits = self._screen.misfits()
         if refused := [text for name, text in misfits.items() if name not in self._accepted]:
             lines = [f"{first.file}: {text}" for text in refused]

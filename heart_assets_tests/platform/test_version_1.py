@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from heart_assets import predict
 from heart_assets.home import Home
 from heart_assets.study import load_study
 from heart_assets.warehouse.database import connect
@@ -50,6 +51,14 @@ def test_every_final_model_gives_the_risks_that_it_gave(old_home):
     for model, expected in risks.items():
         found = load_final_model(home, "families", model).predict(patients)
         np.testing.assert_allclose(found, expected, atol=1e-6, err_msg=model)
+
+
+@pytest.mark.filterwarnings("ignore:.*no better than chance")
+def test_new_patients_get_those_risks_with_a_warning_that_the_model_is_stale(old_home):
+    with pytest.warns(UserWarning, match="stale: .*the code changed"):
+        scored = predict("families", old_home / "studies" / "families.csv", model="lightgbm")
+    expected = pd.read_csv(old_home / "risks.csv")["lightgbm"]
+    np.testing.assert_allclose(scored["risk"], expected, atol=1e-6)
 
 
 def test_its_study_files_and_fold_store_open(old_home):
