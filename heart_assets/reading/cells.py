@@ -119,12 +119,17 @@ def text_bytes(cells: pa.Array) -> bytes:
     return content[ends[0] : ends[1]].to_pybytes() if content else b""
 
 
+def matches(cells: pa.Array, pattern: str) -> pa.Array:
+    """Which cells are this pattern, in any letter case."""
+    return pc.match_substring_regex(cells, f"(?i)^(?:{pattern})$").fill_null(False)
+
+
 def decimal_mark(cells: pa.Array) -> str | None:
     """The mark that most cells prove. 1,234 and 1.234 prove nothing."""
     cells = pc.utf8_trim(cells, " \t\xa0<>=≤≥%")
-    cells = cells.filter(pc.invert(_matches(cells, r"[+-]?[1-9]\d{0,2}[.,]\d{3}")))
-    commas = _matches(cells, rf"{_COMMA_DECIMAL}|[+-]?[\d. ]+,\d+").true_count
-    points = _matches(cells, r"[+-]?[\d, ]*\.\d+([eE][+-]?\d+)?").true_count
+    cells = cells.filter(pc.invert(matches(cells, r"[+-]?[1-9]\d{0,2}[.,]\d{3}")))
+    commas = matches(cells, rf"{_COMMA_DECIMAL}|[+-]?[\d. ]+,\d+").true_count
+    points = matches(cells, r"[+-]?[\d, ]*\.\d+([eE][+-]?\d+)?").true_count
     return "," if commas > points else "." if points else None
 
 
@@ -133,7 +138,7 @@ def holds_lists(cells: pa.Array) -> bool:
     if b"," not in text_bytes(cells):
         return False
     commas = cells.filter(pc.match_substring(cells, ",").fill_null(False)).unique()
-    if not len(commas) or _matches(commas, r" ?[1-9](, ?[1-9])+ ?").false_count:
+    if not len(commas) or matches(commas, r" ?[1-9](, ?[1-9])+ ?").false_count:
         return False
     answers = [re.findall(r"\d", cell) for cell in commas.to_pylist()]
     return all(ticked == sorted(set(ticked)) for ticked in answers)
@@ -192,9 +197,9 @@ def without_signs(column: pd.Series) -> tuple[pd.Series, np.ndarray]:
     if not holds_text(column):
         return column, np.zeros(len(column), dtype=bool)
     cells = arrow_text(column)
-    limits = _matches(cells, rf"{_LIMIT_SIGN}(?:{_PLAIN}) ?%?")
-    percents = _matches(cells, rf"(?:{_PLAIN}) ?%")
-    bare = _floats(cells, _matches(cells, _PLAIN)).drop_null().to_numpy()
+    limits = matches(cells, rf"{_LIMIT_SIGN}(?:{_PLAIN}) ?%?")
+    percents = matches(cells, rf"(?:{_PLAIN}) ?%")
+    bare = _floats(cells, matches(cells, _PLAIN)).drop_null().to_numpy()
     # Beside 57%, 0.57 may be the same share.
     if percents.true_count and np.sum((bare > 0) & (bare < 1)) > np.sum(bare > 1):
         percents = limits
@@ -215,7 +220,7 @@ def split_numbers(column: pd.Series) -> tuple[pd.Series, np.ndarray]:
     if holds_numbers(column):
         return column, np.zeros(len(column), dtype=bool)
     cells = arrow_text(column)
-    plain, gap = _matches(cells, _PLAIN), _matches(cells.fill_null(""), _ANY_GAP.pattern)
+    plain, gap = matches(cells, _PLAIN), matches(cells.fill_null(""), _ANY_GAP.pattern)
     numbers = pd.Series(
         _floats(cells, plain).to_numpy(False, writable=True), column.index, name=column.name
     )
@@ -233,6 +238,11 @@ def retyped(column: pd.Series) -> pd.Series:
 def unify_levels(column: pd.Series) -> pd.Series:
     """Spellings and plain synonyms of one level become the commonest of them."""
     if not holds_text(column):
+        return column
+    distinct = arrow_text(column).drop_null().unique()
+    # Plain identifiers can differ only in letter case, which Arrow checks far faster.
+    plain = len(distinct) > 10_000 and re.fullmatch(rb"[\w-]*", text_bytes(distinct))
+    if plain and len(pc.ascii_lower(distinct).unique()) == len(distinct):
         return column
     commonest: dict[str, str] = {}
     counts = column.value_counts().sort_index().sort_values(ascending=False, kind="stable")
@@ -289,7 +299,7 @@ def _parse(cells: pa.Array, decimal: str | None) -> pa.Array:
         text = pa.array(composed, pa.large_string())
         digits = pa.array(map(_western_digits, composed), pa.large_string())
     if not re.search(rb"\d", text_bytes(digits)):
-        words = pc.if_else(_matches(text, _GAP), _NO_TEXT, text)
+        words = pc.if_else(matches(text, _GAP), _NO_TEXT, text)
         return words if words.null_count < len(words) else pa.nulls(len(words), pa.float64())
     digits = _respelled(digits, _SPACE_GROUPED, "[ '’]", "")
     own_mark = None if holds_lists(digits) else decimal_mark(digits)
@@ -299,18 +309,14 @@ def _parse(cells: pa.Array, decimal: str | None) -> pa.Array:
         digits = _respelled(digits, _COMMA_DECIMAL, ",", ".")
     elif decimal or own_mark:
         digits = _respelled(digits, _COMMA_GROUPED, ",", "")
-    plain = _matches(digits, _PLAIN)
-    gap = _matches(text, _ANY_GAP.pattern if plain.true_count else _GAP)
+    plain = matches(digits, _PLAIN)
+    gap = matches(text, _ANY_GAP.pattern if plain.true_count else _GAP)
     numbers = _floats(digits, plain)
     if not pc.or_(plain, gap).false_count:
         return numbers
     labels = pa.array(map(label, numbers.drop_null().to_pylist()), pa.large_string())
-    text = pc.if_else(_matches(digits, _signed(_PLAIN)), digits, text)
+    text = pc.if_else(matches(digits, _signed(_PLAIN)), digits, text)
     return pc.replace_with_mask(pc.if_else(gap, _NO_TEXT, text), plain, labels)
-
-
-def _matches(cells: pa.Array, pattern: str) -> pa.Array:
-    return pc.match_substring_regex(cells, f"(?i)^(?:{pattern})$").fill_null(False)
 
 
 def _floats(cells: pa.Array, plain: pa.Array) -> pa.Array:
@@ -322,7 +328,7 @@ def _signed(shape: str) -> str:
 
 
 def _respelled(cells: pa.Array, shape: str, old: str, new: str) -> pa.Array:
-    fits = _matches(cells, _signed(shape))
+    fits = matches(cells, _signed(shape))
     if not fits.true_count:
         return cells
     return pc.if_else(fits, pc.replace_substring_regex(cells, old, new), cells)

@@ -24,7 +24,7 @@ from heart_assets.reading.cells import (
 from heart_assets.reading.codes import as_codes, cells_among, holds_codes, na_cells, with_labelled
 from heart_assets.reading.columns import PAIR, RoleGuesser, describe
 from heart_assets.reading.labelling import UnclearOutcome, encode_outcome, label_outcome
-from heart_assets.reading.personal import is_sentence, personal_role
+from heart_assets.reading.personal import is_sentence, personal_role, stray_notes
 from heart_assets.reading.redcap import one_row_per_record
 from heart_assets.reading.settings import setting
 from heart_assets.reading.source import (
@@ -169,6 +169,9 @@ def assign_roles(
                 frame[name] = as_codes(source, name)
             if not holds_numbers(frame[name]):
                 frame[name] = as_text(frame[name])
+            if name not in (*keep, *declared) and holds_text(frame[name]):
+                frame[name], left_out = _without_notes(frame[name], source)
+                notes += left_out
         roles[name] = ColumnRole(found.role, found.detail or describe(frame[name], found.role))
     return replace(source, frame=frame, spellings={}, notes=tuple(notes)), roles, strays
 
@@ -253,6 +256,20 @@ def _limit_notes(source: SourceTable, name: str) -> list[Note]:
     action = "Read as the limit itself, also in new patients."
     where = source.where(rows[0])
     return [Note("detection_limit", "warning", message, action, name, len(rows), where)]
+
+
+def _without_notes(column: pd.Series, source: SourceTable) -> tuple[pd.Series, list[Note]]:
+    """As a level, a note would be printed in the model's equation."""
+    marked, name = stray_notes(column), str(column.name)
+    if not (count := int(marked.sum())):
+        return column, []
+    message = f"{name!r} holds a note in place of a level in {count:,} of its cells."
+    action, where = (
+        "Read as missing. `keep` makes each a level.",
+        source.where(int(marked.argmax())),
+    )
+    note = Note("stray_notes", "warning", message, action, name, count, where)
+    return retyped(column.mask(marked)), [note]
 
 
 def _na_notes(source: SourceTable, name: str) -> list[Note]:

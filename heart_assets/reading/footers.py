@@ -9,7 +9,16 @@ import pandas as pd
 
 from heart_assets.errors import InputError
 from heart_assets.reading.batch import Batch
-from heart_assets.reading.cells import as_text, holds_text, is_gap, is_number, split_numbers, typed
+from heart_assets.reading.cells import (
+    arrow_text,
+    as_text,
+    holds_text,
+    is_gap,
+    is_number,
+    matches,
+    split_numbers,
+    typed,
+)
 from heart_assets.reading.layout import mostly_numbers
 from heart_assets.reading.source import Note
 
@@ -68,7 +77,7 @@ class _Table:
         column = self.batch.written.iloc[:, 0]
         if not holds_text(column) or not self._never_a_label(0):
             return []
-        rows = np.flatnonzero(column.str.fullmatch(_SUMMARY)).tolist()
+        rows = np.flatnonzero(matches(arrow_text(column), _SUMMARY).to_numpy(False)).tolist()
         cells = self._cells(rows) if len(rows) else []
         return [row for row, own in zip(rows, cells, strict=True) if self._lacks_words(own, 0)]
 

@@ -103,6 +103,19 @@ def is_sentence(text: str) -> bool:
     return len(re.findall(r"[^\W\d_]{2,}", text)) >= 3 or len(text) > 30 or "@" in text
 
 
+def stray_notes(column: pd.Series) -> np.ndarray:
+    """Which cells are notes typed into a column of short levels."""
+    counts = column.value_counts()
+    sentences = np.array([is_sentence(text) for text in counts.index], dtype=bool)
+    rare = counts.to_numpy() < 3
+    if (sentences & ~rare).any():
+        # Among long levels, only what a note says tells it from a rare level.
+        telling = f"{_NARRATIVE}|(?-i:{_TITLED})|{_EMAIL}"
+        sentences &= [re.search(telling, text) is not None for text in counts.index]
+    notes = counts.index[sentences & rare & (counts.to_numpy() < 0.05 * counts.sum())]
+    return column.isin(notes).to_numpy()
+
+
 def _unaccented(text: str) -> str:
     plain = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text))
     return unicodedata.normalize("NFC", plain).replace("\u0131", "i")

@@ -99,7 +99,9 @@ def test_keep_settles_a_category_that_was_taken_for_notes():
 def test_a_note_among_levels_is_not_shown(column):
     frame = patients().astype({column: object})
     frame.loc[7, column] = "Zq would not say"
-    assert "zq" not in everything_said(prepared(frame, "positive = 1"))
+    result = prepared(frame, "positive = 1")
+    assert "zq" not in everything_said(result)
+    assert "Zq" not in result.cohort.sample.predictors.to_csv()
 
 
 @pytest.mark.parametrize(
