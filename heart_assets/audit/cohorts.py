@@ -7,9 +7,8 @@ import pandas as pd
 
 from heart_assets.audit.findings import Finding, counted, example_rows
 from heart_assets.audit.table import TableAudit
-from heart_assets.reading.cells import as_text
+from heart_assets.reading.cells import as_text, words_of
 from heart_assets.reading.cleaning import named_column
-from heart_assets.reading.columns import words_of
 from heart_assets.reading.source import PREDICTOR_ROLES, CleanTable, SourceTable, with_role
 from heart_assets.science.cohort import Cohort, Sample
 from heart_assets.study import Study

@@ -7,8 +7,7 @@ from scipy.special import kolmogorov
 
 from heart_assets.audit.findings import KEPT, Finding, column_error, example_rows
 from heart_assets.audit.leaks import roc_auc
-from heart_assets.reading.cells import holds_numbers
-from heart_assets.reading.columns import words_of
+from heart_assets.reading.cells import holds_numbers, words_of
 from heart_assets.reading.source import SourceTable
 
 # Names are matched whole and without their spaces, so that a walking time is not among them.

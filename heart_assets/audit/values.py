@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 
 from heart_assets.audit.findings import LEFT_ALONE, Finding, counted, example_rows
-from heart_assets.reading.cells import holds_numbers, is_among, label, listing
-from heart_assets.reading.columns import words_of
+from heart_assets.reading.cells import holds_numbers, is_among, label, listing, words_of
 from heart_assets.reading.settings import toml_value
 from heart_assets.reading.source import SourceTable
 

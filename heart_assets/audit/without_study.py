@@ -21,9 +21,9 @@ from heart_assets.audit.patients import has_both_outcomes, shared_patients
 from heart_assets.audit.recognition import References
 from heart_assets.audit.table import TableAudit, audit_table, by_severity, recognise_table
 from heart_assets.errors import InputError
-from heart_assets.reading.cells import retyped, unify_levels
+from heart_assets.reading.cells import retyped, unify_levels, words_of
 from heart_assets.reading.cleaning import absent_column, assign_roles
-from heart_assets.reading.columns import describe, words_of
+from heart_assets.reading.columns import describe
 from heart_assets.reading.labelling import UnclearOutcome, encode_outcome, label_outcome
 from heart_assets.reading.redcap import one_row_per_record
 from heart_assets.reading.source import (

@@ -16,7 +16,7 @@ from heart_assets.reading import merge_tables, read_table
 from heart_assets.reading.cells import is_among, label, unify_levels
 from heart_assets.reading.cleaning import StrayError, absent_column, clean, without_gaps
 from heart_assets.reading.codes import cells_among, with_labelled
-from heart_assets.reading.labelling import UnclearOutcome, label_outcome
+from heart_assets.reading.labelling import UnclearOutcome, label_outcome, lone_outcomes
 from heart_assets.reading.settings import setting
 from heart_assets.reading.source import SourceTable
 from heart_assets.science.schemes.registry import outer_folds
@@ -135,7 +135,8 @@ def _data_section(
         data["positive"] = label_outcome(outcome, named).positive
     except UnclearOutcome as error:
         advice = " Name the value or values that mark the event with --positive."
-        raise StudyError(f"{error}{advice if error.choices else ''}") from None
+        lone = lone_outcomes(source, outcome)
+        raise StudyError(f"{error}{lone}{advice if error.choices else ''}") from None
     return data
 
 

@@ -23,7 +23,12 @@ from heart_assets.reading.cells import (
 )
 from heart_assets.reading.codes import as_codes, cells_among, holds_codes, na_cells, with_labelled
 from heart_assets.reading.columns import PAIR, RoleGuesser, describe
-from heart_assets.reading.labelling import UnclearOutcome, encode_outcome, label_outcome
+from heart_assets.reading.labelling import (
+    UnclearOutcome,
+    encode_outcome,
+    label_outcome,
+    lone_outcomes,
+)
 from heart_assets.reading.personal import is_sentence, personal_role, stray_notes
 from heart_assets.reading.redcap import one_row_per_record
 from heart_assets.reading.settings import setting
@@ -39,6 +44,8 @@ from heart_assets.reading.source import (
 )
 from heart_assets.study import Study
 
+# A word that tells something of the value, which "missing" would lose.
+_MEASURED = r"(?i)[\d<>≤≥]|high|low|neg|trace|detect|inf|\b(u?lo[dq]|lloq|bdl|bql)\b"
 _DECLARED: dict[str, tuple[Role, str]] = {
     "outcome": ("outcome", ""),
     "id": ("id", "a patient's rows stay on one side of every split"),
@@ -116,7 +123,8 @@ def clean(source: SourceTable, study: Study) -> CleanTable:
         advice = f" Say under [data] what marks the event, such as {lines}." if lines else ""
         entry = "positive" if lines else "outcome"
         raise UnclearOutcome(
-            f"{study.locate('data', entry)}: data.{entry}: {error}{advice}"
+            f"{study.locate('data', entry)}: data.{entry}: {error}"
+            f"{lone_outcomes(source, column)}{advice}"
         ) from None
     outcome = encode_outcome(column, labelling)
     known = np.flatnonzero(~np.isnan(outcome))
@@ -264,10 +272,8 @@ def _without_notes(column: pd.Series, source: SourceTable) -> tuple[pd.Series, l
     if not (count := int(marked.sum())):
         return column, []
     message = f"{name!r} holds a note in place of a level in {count:,} of its cells."
-    action, where = (
-        "Read as missing. `keep` makes each a level.",
-        source.where(int(marked.argmax())),
-    )
+    action = "Read as missing. `keep` makes each a level."
+    where = source.where(int(marked.argmax()))
     note = Note("stray_notes", "warning", message, action, name, count, where)
     return retyped(column.mask(marked)), [note]
 
@@ -289,7 +295,7 @@ def _stray_error(stray: Stray, source: SourceTable, study: Study) -> StrayError:
     data, name = study.data, stray.column
     words = [word for word in stray.words[:100] if not is_sentence(word)]
     settings: dict[str, Any] = {}
-    if words and not any(re.search(r"\d|(?i:high|low|neg|trace|detect|inf)", w) for w in words):
+    if words and not any(re.search(_MEASURED, w) for w in words):
         settings["missing"] = data.missing | {name: [*data.missing.get(name, []), *words[:5]]}
     if len(words) == len(stray.words) and len(words) + source.frame[name].nunique() <= 20:
         settings["categorical"] = [*data.categorical, name]

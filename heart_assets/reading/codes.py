@@ -28,7 +28,7 @@ _CODE_HEADING = (
 )
 _MEASURE_HEADING = (
     r"\b(age|weight|height|bmi|[sd]?bp|systolic|diastolic|pulse|hr|rate|chol\w*|glucose|score"
-    r"|years?|months|weeks|days|hours|minutes|kg|cm|mg|mmhg|trestbps|thalach)\b"
+    r"|years?|months|weeks|days|hours?|minutes|kg|cm|mg|mmhg|trestbps|thalach)\b"
 )
 
 

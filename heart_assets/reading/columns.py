@@ -27,7 +27,7 @@ from heart_assets.reading.source import MAX_LEVELS, ColumnRole, SourceTable
 
 MAX_CODES = 5  # whole numbers with no more values than this are categories
 
-PAIR = r"(\d{2,3}) ?/ ?(\d{2,3})(?: ?mm ?[hH]g)?"  # a blood pressure such as 120/80
+PAIR = r"(\d{2,3}) ?[/\\-] ?(\d{2,3})(?: ?mm ?[hH]g)?"  # a blood pressure such as 120/80
 _MONTH = r"[^\W\d_]{3,9}\.?"
 _TIME = r"\d{1,3}:\d\d(:\d\d([.,]\d+)?)? ?([ap]m|z|utc|[+-]\d\d:?(\d\d)?)?"
 _NAMED_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
@@ -199,10 +199,10 @@ def _is_date(words: str, column: pd.Series, counts: pd.Series) -> bool:
 
 
 def _holds_pressures(text: pd.Series) -> bool:
-    if len(text) <= MAX_CODES or text.str.fullmatch(PAIR).mean() < 0.8:
+    if len(text) < 4 or text.str.fullmatch(PAIR).mean() < 0.8:
         return False
     high, low = (text.str.extract(PAIR)[part].dropna().astype(float) for part in (0, 1))
-    return bool(((high > low) & (high < 350)).mean() >= 0.9)
+    return bool(((high > low) & high.between(50, 350)).mean() >= 0.9)
 
 
 def _is_meant_as_numbers(counts: pd.Series) -> bool:
@@ -210,8 +210,8 @@ def _is_meant_as_numbers(counts: pd.Series) -> bool:
     numbers, is_word = split_numbers(text)
     measured, still_word = split_numbers(without_signs(text)[0])
     # "<40" beside two or three values is a band. Beside many, it is a limit of detection.
-    exact = measured[numbers.notna() | text.str.match(r"[\d.]+ ?%")]
-    if exact.count() > MAX_CODES or (exact.count() > 2 and (numbers % 1 > 0).any()):
+    exact = measured[numbers.notna() | text.str.match(r"[+-]?[\d.]+ ?%")]
+    if exact.count() > MAX_CODES or (exact.count() > 1 and (numbers % 1 > 0).any()):
         numbers, is_word = measured, still_word
     words, cells = text[is_word], counts.to_numpy()
     if len(words) > 1 and holds_lists(arrow_text(words)) and not (numbers > 9).any():

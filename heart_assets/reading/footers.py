@@ -15,6 +15,7 @@ from heart_assets.reading.cells import (
     holds_text,
     is_gap,
     is_number,
+    label,
     matches,
     split_numbers,
     typed,
@@ -54,6 +55,11 @@ def without_summaries(batch: Batch, first: bool, last: bool) -> Batch:
     return replace(batch.only(~dropped), notes=(*batch.notes, note), misfits={})
 
 
+def _shape(text: str) -> str:
+    """The same for P7 and P120."""
+    return re.sub(r"\d+", "0", text)
+
+
 class _Table:
     """A batch's columns, as its first rows show them."""
 
@@ -87,15 +93,20 @@ class _Table:
         unlabelled: dict[int, list[str]] = {}
         for row, cells in reversed(list(enumerate(self._cells(slice(top, None)), top))):
             if not self._is_labelled(row, cells) and not self._is_note(row, cells):
+                # A label in any language, where no patient has a mere word.
+                if self._never_a_label(0) and not any(map(str.isdigit, cells[0])):
+                    cells = ["", *cells[1:]]
                 if len(unlabelled) == _UNLABELLED_ROWS or not self._lacks_words(cells, None):
                     break
                 unlabelled[row] = cells
             start = row
-        return next(
-            end
-            for end in range(start, self.rows + 1)
-            if all(self._is_computed(cells, end) for row, cells in unlabelled.items() if row >= end)
-        )
+
+        def starts_at(end: int) -> bool:
+            below = (cells for row, cells in unlabelled.items() if row > end)
+            opens = end not in unlabelled or self._is_computed(unlabelled[end], end, True)
+            return opens and all(self._is_computed(cells, end, False) for cells in below)
+
+        return next(filter(starts_at, range(start, self.rows + 1)))
 
     def _cells(self, rows: slice | list[int]) -> list[list[str]]:
         cells = self.batch.written.iloc[rows].to_numpy(dtype=object, na_value=None)
@@ -113,12 +124,12 @@ class _Table:
         coded = sum(any(map(str.isdigit, cell)) for cell in cells) > 0.8 * len(cells)
         return self.numeric[place] or coded or len(set(cells)) == len(cells) > 4
 
-    def _lacks_words(self, cells: list[str], label: int | None) -> bool:
+    def _lacks_words(self, cells: list[str], but: int | None) -> bool:
         return all(
             is_gap(cells[place])
             or (is_number(cells[place]) and cells[place] not in self.columns[place])
             for place in self.worded
-            if place != label
+            if place != but
         )
 
     def _is_set_apart(self, row: int) -> bool:
@@ -146,12 +157,17 @@ class _Table:
         text, others = cells[place], self.columns[place]
         misfit = self.batch.separator and self.batch.line[row] in self.batch.misfits
         texts = set(cells) - {""}
-        sparse = len(texts) <= min(3, max(1, len(cells) // 2))
+        # A note that is merged across the table fills every cell.
+        filled = 1 if len(texts) == 1 else len(cells) - cells.count("")
+        few = filled <= 2 < len(cells) - 2 and not is_gap(text) and not is_number(text)
+        if few and self._is_set_apart(row) and _shape(text) not in map(_shape, others):
+            return True
+        sparse = filled <= min(3, max(1, len(cells) // 2))
         marked = re.search(r"^[*#†‡§(\[¹²³]|[^\W\d]:( |$)| = ", text) is not None
         sparse = sparse and (marked or not any(map(is_number, texts)))
         if (
             not (misfit or sparse)
-            or (is_gap(text) and len(texts) != 2)
+            or (is_gap(text) and filled != 2)
             or not re.search(r"[^\W\d_]|^[*#†‡]", text)
         ):
             return False
@@ -166,8 +182,11 @@ class _Table:
             or (self._is_set_apart(row) and not any(map(str.isdigit, text)))
         )
 
-    def _is_computed(self, cells: list[str], end: int) -> bool:
-        """Whether each cell sums up the rows above `end`, and one could be no patient's value."""
+    def _is_computed(self, cells: list[str], end: int, opening: bool) -> bool:
+        """Whether each cell sums up the rows above `end`.
+
+        The row that opens a footer must also hold a value that no patient could have.
+        """
         impossible = False
         for place, cell in enumerate(cells):
             if is_gap(cell):
@@ -177,9 +196,11 @@ class _Table:
             value = typed(pd.Series([cell], dtype="str"), self.batch.decimal).iloc[0]
             if len(above) < 5 or isinstance(value, str):
                 return False
-            decimals = len(re.sub(r"^[^.,]*[.,]?", "", cell))
+            decimals = len(label(value).partition(".")[2])
             statistics = [above.sum(), above.mean(), above.std(), above.std(ddof=1), len(above)]
-            tolerance = min(0.51 * 10.0**-decimals, 0.05 * abs(value)) + 1e-9 * abs(value)
+            statistics += [] if opening else np.quantile(above, [0, 0.25, 0.5, 0.75, 1]).tolist()
+            rounding = 0.51 * 10.0**-decimals if decimals else min(0.51, 0.05 * abs(value))
+            tolerance = rounding + 1e-9 * abs(value)
             # Earlier batches add to a sum.
             beyond = not self.first and value >= above.sum() > 10 * above.max()
             if not beyond and np.abs(np.subtract(statistics, value)).min() > tolerance:
@@ -187,4 +208,4 @@ class _Table:
             extent = above.max() - above.min()
             fraction = value % 1 > 0 and not (above % 1).any()
             impossible |= fraction or value > above.max() + extent
-        return impossible
+        return impossible or not opening

@@ -10,7 +10,7 @@ from heart_assets.errors import StudyError
 from heart_assets.reading.cells import is_among, is_gap, key, level_keys, listing
 from heart_assets.reading.columns import levels_of
 from heart_assets.reading.personal import FEWEST_SHOWN, is_sentence, personal_role
-from heart_assets.reading.source import Labelling
+from heart_assets.reading.source import Labelling, SourceTable
 
 _YES = {"1", "yes", "y", "true", "t", "ja", "oui", "si", "sí", "sim"}
 _NO = {"0", "no", "n", "false", "f", "nein", "nee", "non", "não"}
@@ -83,6 +83,16 @@ def label_outcome(column: pd.Series, positive: Sequence[Any] | None) -> Labellin
                 f"{holds}, and {listing(same)} would not count as the event.", choices
             )
     return Labelling(named, negative, unrecorded)
+
+
+def lone_outcomes(source: SourceTable, column: pd.Series) -> str:
+    """A sentence on the few rows whose value is all that keeps the outcome from two classes."""
+    counts = column.value_counts()
+    rows = np.flatnonzero(column.isin(counts.index[2:]))
+    if not 0 < len(rows) <= 5 or counts.iloc[1] < 10:
+        return ""
+    places = "; ".join(source.where(row) for row in rows.tolist())
+    return f" All rows but a few hold one of two values: first check {places}."
 
 
 def encode_outcome(column: pd.Series, labelling: Labelling) -> np.ndarray:

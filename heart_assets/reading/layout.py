@@ -49,6 +49,9 @@ def find_layout(records: list[Record], name: str) -> Layout:
     if not records:
         raise InputError(f"{name}: the file is empty.")
     width = usual_width(records)
+    numbering = [str(place) for place in range(1, width + 1)]
+    if width > 5 and len(records) > 3:  # forms number their columns, above or below the names
+        records = [one for one in records[:3] if one[1] != numbering] + records[3:]
     body = [cells for _, cells in records[len(records) // 2 :] if len(cells) == width]
     used = [place for place in range(width) if any(cells[place].strip() for cells in body)]
     numeric = [place for place in used if mostly_numbers([cells[place] for cells in body])]
@@ -71,7 +74,7 @@ def find_layout(records: list[Record], name: str) -> Layout:
     # A row of group names or of units repeats itself, or has holes; the names do neither.
     line, header = max(
         above if numeric else above[:1],
-        key=lambda record: len({key(cell) for cell in record[1]} - {""}),
+        key=lambda record: (len({key(cell) for cell in record[1]} - {""}), _is_code(record[1])),
     )
     if len(header) == width - 1 and width - 1 in used and _has_row_names(body):
         header = ["", *header]
@@ -111,6 +114,11 @@ def without_filler(batch: Batch, layout: Layout) -> Batch:
                 break
         keep[rows] = False
     return batch.only(keep)
+
+
+def _is_code(cells: list[str]) -> bool:
+    """Whether the cells are names for programs, which win over labels for people."""
+    return all(re.fullmatch(r"[a-z][\w.]*", cell) and not _UNIT.fullmatch(cell) for cell in cells)
 
 
 def _padded(cells: list[str], width: int) -> list[str]:
@@ -163,7 +171,10 @@ def _is_patient(cells: list[str], numeric: list[int]) -> bool:
 def _describes_columns(cells: list[str], numeric: list[int], body: list[list[str]]) -> bool:
     """A row of units or labels has words over the numbers, and none of the patients' words."""
     words = {cells[place] for place in numeric if not is_gap(cells[place])}
-    if _is_patient(cells, numeric) or (len(words) < 2 and not any(map(_UNIT.fullmatch, words))):
+    units = sum(_UNIT.fullmatch(word) is not None for word in words)
+    if units > 1:
+        words.discard("1")  # the unit of a pure number
+    if any(map(is_number, words)) or (len(words) < 2 and not units):
         return False
     if 2 * sum(_MEASURED.fullmatch(word) is not None for word in words) > len(words):
         return False

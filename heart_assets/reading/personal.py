@@ -17,7 +17,7 @@ _CONTACTS = ColumnRole("identifier", "addresses or contact details")
 
 # Headings are matched in lower case and without accents.
 _NOTES_HEADING = (
-    r"\b(notes?|comments?|remarks?|memos?|narratives?|free ?text|text|annotations?|freitext"
+    r"\b(notes?|comments?|remarks?|memos?|narratives?|free ?text|text$|annotations?|freitext"
     r"|\w*(bemerkung|anmerkung|kommentar|notiz)\w*|commentaires?|remarques?|notas?|comentarios?"
     r"|observaciones|observacoes|observacao|anotacoes|comment[oi]|annotazioni|osservazioni"
     r"|opmerking(en)?|notities?|toelichting|uwagi|komentarz\w*|notatki|poznamk[ay]|megjegyzes\w*"
@@ -43,6 +43,10 @@ _NAMES_HEADING = (
     r"|(voor|achter)naam|(for|efter|etter)(namn|navn)|(etu|suku)nimi|nazwisko|prijmeni|prenume"
     r"|soyadi?|(vezetek|kereszt)nev|ho (va )?ten|фамилия|фио|отчество|прізвище|επωνυμο"
     r"|ονοματεπωνυμο)\b|姓名|氏名|名前|患者名|성명|이름"
+)
+_PERSON_HEADING = (
+    r"patient|subject|participant|client|(attending |referring )?(doctor|physician)|surgeon|nurse"
+    r"|consultant|gp|clinician|(entered|seen|signed) by|arzt|medecin|medico|paciente|paziente"
 )
 _CONTACTS_HEADING = (
     r"\b(address|addr|street|post ?code|postal|zip ?(code)?|e ?mail|mail|(tele|cell)?phone|tel|fax"
@@ -90,6 +94,9 @@ def personal_role(column: pd.Series, counts: pd.Series) -> ColumnRole | None:
     if not holds_text(column) or _are_answers(counts):
         return None
     if re.search(_NAMES_HEADING, heading):
+        return _NAMES
+    capitalised = all(map(_could_be_name, counts.index[:100]))
+    if re.fullmatch(_PERSON_HEADING, heading) and len(counts) > 2 and capitalised:
         return _NAMES
     if re.search(_NOTES_HEADING, heading):
         return _NOTES

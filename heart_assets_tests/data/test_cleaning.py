@@ -110,6 +110,11 @@ def test_an_unclear_positive_class_is_never_guessed(values):
         cleaned(patients().assign(event=cycle(*values)))
 
 
+def test_an_outcome_with_one_odd_value_names_its_line():
+    with pytest.raises(StudyError, match=r"first check cohort.csv, line 200\."):
+        cleaned(patients().assign(event=[*cycle(0, 1)[1:], 53]))
+
+
 def test_several_positive_values():
     result = cleaned(patients().assign(event=cycle(0, 1, 2, 3)), 'positive = [2, "3"]')
     assert result.outcome.tolist() == [0, 0, 1, 1] * 50
@@ -151,6 +156,7 @@ def test_a_stray_word_is_reported_by_line_until_it_is_declared(name, word):
     ("values", "message"),
     [
         ([*range(20, 60), "high"], "'high' is not a number"),
+        ([*range(20, 60), "<LOD"], "'<LOD' is not a number"),
         ([*range(20, 60), "25 kg"], "'25 kg' is not a number"),
         ([f"{110 + n}/{60 + n}" for n in range(40)], "'110/60' is two numbers"),
         ([*np.arange(20, 60) / 100, "57%"], "'57%' is a percentage, and other cells are shares"),

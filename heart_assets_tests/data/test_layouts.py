@@ -43,6 +43,9 @@ HEADERS = {
     "one unit": [NAMES, ["", "", "", "", "(mmol/L)", ""]],
     "labels": [NAMES, ["Patient", "Age (years)", "Sex", "Body mass", "Sodium", "Death"]],
     "labels and units": [NAMES, ["ID", "Age", "M/F", "Mass", "Salt", "Died"], ["", "y", *"    "]],
+    "labels above": [["Patient", "Age (years)", "Sex", "Body mass", "Sodium", "Death"], NAMES],
+    "a unit of 1": [NAMES, ["-", "a", "-", "kg/m2", "mmol/L", "1"]],
+    "numbered columns": [NAMES, [1, 2, 3, 4, 5, 6]],
     "one group": [["patient", "age", "sex", "Lab", "", "event"], ["", "", "", *NAMES[3:5], ""]],
     "a wide group": [["patient", "Baseline", "", "", "", "event"], ["", *NAMES[1:5], ""]],
     "a group and units": [
@@ -62,6 +65,8 @@ FOOTERS = {
     "total with a count": [["TOTAL (n=40)", "", "", "", "", EVENTS], ["Source: registry"]],
     "statistics": [[], row_of("Mean", MEAN), row_of("SD", SD), row_of("Max", {"age": 84})],
     "mean and spread": [["Mean ± SD", "57 ± 14", "", "27 ± 4", "", ""]],
+    "another language": [row_of("Keskiarvo", MEAN), row_of("", FRAME.median(numeric_only=True))],
+    "version": [[], ["2024-01-05"], ["Patients", 40], ["v2"]],
     "bare sum": [["", "", "", "", "", EVENTS]],
     "bare statistics": [row_of("", MEAN), row_of("", SD)],
 }
@@ -107,6 +112,11 @@ def test_a_footer_is_found_where_a_block_ends(tmp_path, monkeypatch):
 def test_an_odd_patient_is_neither_footer_nor_header(tmp_path, last):
     for rows in ([NAMES, *ROWS, last], [NAMES, last, *ROWS]):
         assert len(read_table(delimited(tmp_path, rows)).frame) == 41
+
+
+def test_a_last_patient_of_yes_and_no_is_no_note(tmp_path):
+    rows = [list("abcdefg"), *[["aorta", *["yes", "no"] * 3]] * 9, ["left main", *["no"] * 6]]
+    assert len(read_table(delimited(tmp_path, rows)).frame) == 10
 
 
 @settings(derandomize=True, deadline=None, max_examples=40)

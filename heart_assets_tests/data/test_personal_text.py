@@ -31,6 +31,7 @@ PRIVATE = [
     *((heading, STOCK) for heading in ("Примечание", "备注", "freeText2", "Opmerkingen")),
     *((heading, cycle(*SURNAMES[:4])) for heading in ("Name", "Prénom", "Nom du patient", "ФИО")),
     *((heading, cycle(*SURNAMES[:4])) for heading in ("PatientName", "lname", "Apellidos", "氏名")),
+    *((heading, cycle(*SURNAMES[:4])) for heading in ("Patient", "surgeon")),
     ("Dirección", cycle("Zq 1", "Zq 2")),
     ("Telefon", cycle(77001, 77002, 77003)),
     ("x", cycle("Zq has moved abroad")),
