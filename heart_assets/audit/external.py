@@ -47,6 +47,7 @@ from heart_assets.reading.new_patients import (
     numbers_of,
     score_frame,
 )
+from heart_assets.reading.personal import quoted
 from heart_assets.reading.redcap import one_row_per_record
 from heart_assets.reading.source import MAX_LEVELS, CleanTable, SourceTable, with_role
 from heart_assets.science.cohort import Cohort, Sample
@@ -136,7 +137,7 @@ def _in_training_terms(
     if len(strange) or np.isnan(outcome).all():
         row = strange[0] if len(strange) else 0
         raise InputError(
-            f"{table.where(row)}, column {own!r}: {listing([column.iloc[row]])} is not an outcome "
+            f"{table.where(row)}, column {own!r}: {quoted(column.iloc[row])} is not an outcome "
             f"of the training data, where the event is {listing(labelling.positive)} and no event "
             f"is {listing(labelling.negative)}. Recode the file to match."
         )

@@ -29,7 +29,7 @@ from heart_assets.reading.labelling import (
     label_outcome,
     lone_outcomes,
 )
-from heart_assets.reading.personal import is_sentence, personal_role, stray_notes
+from heart_assets.reading.personal import is_sentence, personal_role, quoted, stray_notes
 from heart_assets.reading.redcap import one_row_per_record
 from heart_assets.reading.settings import setting
 from heart_assets.reading.source import (
@@ -96,7 +96,7 @@ class Stray:
         more = f" ({len(self.rows):,} such cells; next in line {lines})" if lines else ""
         return (
             f"{source.where(self.rows[0])}, column {self.column!r}: "
-            f"{'a note' if is_sentence(first) else listing([first])} {problem}{more}."
+            f"{quoted(first)} {problem}{more}."
         )
 
 

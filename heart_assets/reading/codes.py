@@ -9,11 +9,13 @@ import numpy as np
 import pandas as pd
 
 from heart_assets.reading.cells import (
+    arrow_text,
     as_text,
     holds_numbers,
     holds_text,
     is_among,
     key,
+    matches,
     number_key,
     retyped,
     split_numbers,
@@ -46,8 +48,8 @@ def holds_codes(source: SourceTable, name: str) -> bool:
         return False
     enough = max(2, 0.02 * column.count())
     if name in source.spellings:
-        spelled = source.spellings[name][column.notna()].dropna()
-        if spelled[spelled.str.startswith("0")].str.match(r"0\d").sum() >= enough:
+        padded = matches(arrow_text(source.spellings[name]), r"0\d[\d.]*").to_numpy(False)
+        if padded.any() and column[padded].count() >= enough:
             return True
     if not holds_text(column):
         return False

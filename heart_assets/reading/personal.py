@@ -6,7 +6,7 @@ import unicodedata
 import numpy as np
 import pandas as pd
 
-from heart_assets.reading.cells import holds_numbers, holds_text, level_keys, words_of
+from heart_assets.reading.cells import holds_numbers, holds_text, level_keys, listing, words_of
 from heart_assets.reading.source import ColumnRole
 
 FEWEST_SHOWN = 5  # a text in fewer rows than this may tell who the patient is
@@ -108,6 +108,11 @@ def personal_role(column: pd.Series, counts: pd.Series) -> ColumnRole | None:
 def is_sentence(text: str) -> bool:
     """Whether one cell is long enough to be a note, which no message repeats."""
     return len(re.findall(r"[^\W\d_]{2,}", text)) >= 3 or len(text) > 30 or "@" in text
+
+
+def quoted(cell: float | str) -> str:
+    """A cell for a message, unless it is a note."""
+    return "a note" if isinstance(cell, str) and is_sentence(cell) else listing([cell])
 
 
 def stray_notes(column: pd.Series) -> np.ndarray:

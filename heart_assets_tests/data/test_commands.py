@@ -119,3 +119,14 @@ def test_audit_of_files_as_people_keep_them(heart, reference_data, file, rows, e
     result, words = audit(heart, reference_data / file)
     assert result["rows"] == rows
     assert [phrase for phrase in expected if phrase not in words] == []
+
+
+def test_init_and_audit_take_an_encoding(heart, heart_home, tmp_path):
+    frame = patients().rename(columns={"sex": "пол"})
+    frame.to_csv(file := str(tmp_path / "a.csv.gz"), index=False, encoding="cp1251")
+    for command in ("audit", "init"):
+        assert "--encoding" in heart(command, file, "--outcome", "event", code=1).err
+    assert "пол" in heart("init", file, "--outcome", "event", "--encoding", "cp1251").out
+    assert load_study(heart_home / "studies" / "a.toml").data.encoding == "cp1251"
+    result = json.loads(heart("audit", file, "--json", "--encoding", "cp1251").out)
+    assert "пол" in result["files"][0]["columns"]

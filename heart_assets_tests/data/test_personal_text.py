@@ -122,6 +122,15 @@ def test_no_error_repeats_a_note(column, lines, outcome, message):
     assert "Zq" not in str(error.value)
 
 
+def test_a_note_in_an_external_file_is_not_shown():
+    later = patients(seed=1).astype({"sex": object, "event": object})
+    later.loc[7, "sex"] = "Zq would not say"
+    assert "zq" not in everything_said(prepared(patients(), external=later))
+    later.loc[7, "event"] = "Zq would not say"
+    with pytest.raises(HeartError, match="a note is not an outcome"):
+        prepared(patients(), external=later)
+
+
 @pytest.mark.parametrize("file", ["notes_column.csv", "surname_with_repeat_visits.csv"])
 def test_the_reference_files(reference_data, file):
     frame = read_table(reference_data / "cases" / "audit" / file).frame
