@@ -16,14 +16,13 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 from benchmarks import peer, plain
+from heart_assets.home import Home
 from heart_assets.science.fitting.plan import for_cohort, plan_models
-from heart_assets.warehouse.bundled import BundledData
-from heart_assets.warehouse.database import connect
 from heart_assets.warehouse.fold_store import FoldStore
-from heart_assets.warehouse.sql_files import load_project
-from heart_assets.workflow.model_tasks import Fitter, ModelTasks, sample_digest
+from heart_assets.workflow.fitter import Fitter
+from heart_assets.workflow.graph import inspect_study
+from heart_assets.workflow.model_tasks import ModelTasks, sample_digest
 from heart_assets.workflow.progress import Progress
-from heart_assets.workflow.study_data import StudyData
 from heart_assets.workflow.workers import LocalWorkers, default_jobs
 
 # The networks start from other random weights than Model.fit does, so only their scores compare.
@@ -39,7 +38,7 @@ class Timing:
 
 
 def study_data(study):
-    return StudyData(study, lambda: BundledData(connect(), load_project()))
+    return inspect_study(Home.from_environment(), study)
 
 
 def is_network(plan):
@@ -59,7 +58,7 @@ def compare(study, *, plain_folds=0, peer_folds=0, our_folds=None, jobs=None, mo
                 continue
             plan, start = for_cohort(plan, len(sample)), time.perf_counter()
             model = ModelTasks(plan, sample, sample_digest(sample), store)
-            fitter.run(None, [model.fold(fold, shuffles=0) for fold in folds])
+            fitter.run("folds", [model.fold(fold, shuffles=0) for fold in folds])
             timing = timings[plan.name] = Timing(time.perf_counter() - start)
             for name, fit_fold, count in (
                 ("plain", plain.fit_fold, plain_folds),
@@ -80,20 +79,20 @@ def estimate_plain_search(study, name, candidates):
     train = data.cohort.sample.take(data.folds[0].train)
     drawn = np.random.default_rng(0).choice(len(plan.candidates), candidates, replace=False)
     with closing(LocalWorkers(jobs)) as workers:
-        calls = ((index, (plain.time_candidates, (plan, train, [index]))) for index in drawn)
-        seconds = [result for _, result in workers.as_finished(calls)]
+        futures = [workers.submit(plain.time_candidates, plan, train, [index]) for index in drawn]
+        seconds = list(map(workers.result, futures))
     return np.mean(seconds) * len(plan.candidates) / jobs
 
 
 def _baseline(fit_fold, model, folds, workers):
     """The mean seconds of a fold, and how its results differ from ours, if they do."""
     plan, sample = model.plan, model.sample
-    calls = (
-        (fold, (_timed, (fit_fold, plan, sample.take(fold.train), sample.take(fold.test))))
+    futures = [
+        workers.submit(_timed, fit_fold, plan, sample.take(fold.train), sample.take(fold.test))
         for fold in folds
-    )
+    ]
     seconds, gaps = [], []
-    for fold, (elapsed, params, risk) in workers.as_finished(calls):
+    for fold, (elapsed, params, risk) in zip(folds, map(workers.result, futures), strict=True):
         seconds.append(elapsed)
         ours, outcome = model.store.require(model.fold(fold, 0).key)["risk"], sample.outcome
         if is_network(plan):

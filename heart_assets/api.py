@@ -14,7 +14,6 @@ import tomlkit
 from heart_assets.errors import InputError, StudyError
 from heart_assets.home import Home, private_files
 from heart_assets.orchestration import launch
-from heart_assets.orchestration.resources import Options
 from heart_assets.reading import Batch, read_batches
 from heart_assets.reading.source import check_size, column_names
 from heart_assets.study import Value, parse_study
@@ -102,7 +101,7 @@ def run_study(
     write_atomically(rows, content)
 
     progress = ProgressLines(lambda line: print(line, file=sys.stderr))
-    launch.run_study(place, study, None, Options(jobs, progress=progress))
+    launch.run_study(place, study, None, progress, jobs=jobs)
     record = published_studies(place)[name]
     return StudyResults(name, record["verdict"], record["recommended_model"], place)
 

@@ -56,11 +56,19 @@ class Home:
     def dagster(self) -> Path:
         return self.root / "dagster"
 
+    @property
+    def values(self) -> Path:
+        return self.root / "values"
+
+    @property
+    def reports(self) -> Path:
+        return self.root / "reports"
+
     def report(self, study: str) -> Path:
-        return self.root / "reports" / study / "index.html"
+        return self.reports / study / "index.html"
 
     def unpublished_marker(self, study: str) -> Path:
-        """Exists while the study has folds that were fitted without publishing."""
+        """Exists while the study has assets that were materialised without publishing."""
         return self.state / f"{study}.unpublished"
 
     def create(self) -> None:

@@ -32,7 +32,7 @@ def web_ui(home):
     try:
         wait_for(lambda: "predictions" in graphql(url, "{ assetNodes { assetKey { path } } }"), 300)
         with open_instance(Home(home)) as instance:
-            yield url, instance
+            yield url, instance, server
         server.terminate()
         wait_for(lambda: server.poll() is not None and not session_processes(server))
     finally:

@@ -55,11 +55,10 @@ def _run(home: Home, path: Path, models: list[str] | None, arguments: argparse.N
 
     from heart_assets.cli.progress import shown_progress
     from heart_assets.orchestration.launch import run_study
-    from heart_assets.orchestration.resources import Options
 
     print(f"Running {study.name}.", file=sys.stderr, flush=True)
     with shown_progress() as progress:
-        run_study(home, study, models, Options(arguments.jobs, arguments.scheduler, progress))
+        run_study(home, study, models, progress, jobs=arguments.jobs, scheduler=arguments.scheduler)
 
 
 def _print_results(home: Home, name: str, record: Published) -> None:

@@ -3,4 +3,4 @@
 import warnings
 
 # Dagster's minor version is pinned, and users can do nothing about this notice.
-warnings.filterwarnings("ignore", "Parameter `backfill_policy` .* beta")
+warnings.filterwarnings("ignore", "Parameter `(backfill_policy|data_version)` .* beta")

@@ -12,14 +12,17 @@ from heart_assets.orchestration.instance import open_instance
 STUDY_TAG = "heart/study"
 # On every run that recorded no patient's row. Earlier releases put previews in the history.
 ROWLESS_TAG = "heart/rowless"
+REASON_TAG = "heart/reason"
 KEPT_RUNS = 5
 
 
-def runs_of(instance: dg.DagsterInstance, study: str) -> list[dg.DagsterRun]:
+def runs_of(
+    instance: dg.DagsterInstance, study: str, filters: dg.RunsFilter | None = None
+) -> list[dg.DagsterRun]:
     """The latest first."""
     return [
         run
-        for run in instance.get_runs()
+        for run in instance.get_runs(filters)
         if run.tags.get(STUDY_TAG) == study
         or any(key.has_prefix([study]) for key in run.asset_selection or ())
     ]

@@ -2,6 +2,7 @@
 
 import re
 import socket
+import time
 
 import dagster as dg
 import psutil
@@ -22,6 +23,8 @@ UNFINISHED = [
 SETTINGS = {
     "telemetry": "  enabled: false",
     "nux": "  enabled: false",
+    # A run from an asset's page would print every event in the terminal.
+    "python_logs": "  python_log_level: INFO",
     # Capturing standard output takes four more processes, which print tracebacks on Ctrl-C.
     "compute_logs": "  module: dagster._core.storage.noop_compute_log_manager\n"
     "  class: NoOpComputeLogManager",
@@ -49,23 +52,31 @@ def open_instance(home: Home) -> dg.DagsterInstance:
             raise HeartError(f"{path}: Dagster's instance could not be opened: {error}") from error
 
 
-def process_tag(pid: int | None = None) -> str:
-    """Tells a process from a later one with the same id."""
+def process_tag(run_id: str, pid: int | None = None) -> str:
+    """Tells a process from a later one with the same id. A re-execution copies a run's tags."""
     process = psutil.Process(pid)
-    return f"{socket.gethostname()} {process.pid} {process.create_time() - psutil.boot_time():.0f}"
+    started = process.create_time() - psutil.boot_time()
+    return f"{socket.gethostname()} {process.pid} {started:.0f} {run_id}"
 
 
-def fail_orphans(instance: dg.DagsterInstance) -> None:
-    """A run that was killed would show as running for good."""
-    for run in instance.get_runs(dg.RunsFilter(statuses=UNFINISHED)):
+def fail_orphans(instance: dg.DagsterInstance, starting_seconds: float = 300) -> None:
+    """A run that was killed would show as running for good. One that is starting has no tag yet."""
+    for record in instance.get_run_records(dg.RunsFilter(statuses=UNFINISHED)):
+        run = record.dagster_run
         tag = run.tags.get(PROCESS_TAG, "")
-        if tag.startswith(f"{socket.gethostname()} ") and not _is_alive(tag):
+        if tag.endswith(run.run_id):
+            ended = tag.startswith(f"{socket.gethostname()} ") and not _is_alive(tag)
+        else:
+            waited = time.time() - record.update_timestamp.timestamp()
+            ended = run.status != dg.DagsterRunStatus.QUEUED and waited >= starting_seconds
+        if ended:
             instance.report_run_failed(run, "Its process ended. The next run resumes its work.")
 
 
 def _is_alive(tag: str) -> bool:
-    pid = int(tag.split()[1])
+    _, pid, _, run_id = tag.split()
     try:
-        return process_tag(pid) == tag and psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+        running = psutil.Process(int(pid)).status() != psutil.STATUS_ZOMBIE
+        return running and process_tag(run_id, int(pid)) == tag
     except psutil.Error:
         return False

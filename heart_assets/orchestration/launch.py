@@ -1,5 +1,6 @@
 """Running a study's job in this process, as the command line and the Python API do."""
 
+import uuid
 from collections.abc import Collection
 
 import dagster as dg
@@ -7,34 +8,44 @@ import dagster as dg
 from heart_assets.errors import HeartError, StudyError
 from heart_assets.home import Home
 from heart_assets.orchestration.event_log import keep_connections_open
-from heart_assets.orchestration.graph import one_study_definitions
 from heart_assets.orchestration.instance import PROCESS_TAG, open_instance, process_tag
 from heart_assets.orchestration.partitions import whole_range
-from heart_assets.orchestration.resources import QUIET, Options
-from heart_assets.orchestration.study_keys import StudyKeys
+from heart_assets.orchestration.repository import Repository
+from heart_assets.orchestration.resources import QUIET, WORK
+from heart_assets.orchestration.versions import due_assets
 from heart_assets.science.fitting.plan import plan_models
 from heart_assets.study import Study
+from heart_assets.workflow.graph import inspect_study
+from heart_assets.workflow.progress import Progress
 
 
-def run_study(home: Home, study: Study, models: Collection[str] | None, options: Options) -> None:
+def run_study(
+    home: Home, study: Study, models: Collection[str] | None, progress: Progress, **workers: object
+) -> None:
     """Raises a HeartError with the cause if the run fails. The UI shows the run either way."""
     names = [plan.name for plan in plan_models(study)]
     if models is not None and (not models or set(models) - set(names)):
         unknown = min(set(models) - set(names), default="")
         raise StudyError(f"{study.name} has no model {unknown!r}. Choose from: {', '.join(names)}.")
-    job = one_study_definitions(home, study, options).resolve_job_def(StudyKeys(study).job)
-    skipped = {StudyKeys(study).model(name) for name in names if models and name not in models}
-    selection = [key for key in job.asset_layer.executable_asset_keys if key not in skipped]
+    now, repository, run_id = inspect_study(home, study), Repository(home), str(uuid.uuid4())
+    if any(node.study is None for node in now.graph.values()):
+        repository.add_bundled()
+    repository.add_study(now)
+    job = repository.definitions(progress).resolve_job_def(f"run_{study.name}")
     assert job.partitions_def
+    config = {key: value for key, value in workers.items() if value is not None}
     with open_instance(home) as instance:
         keep_connections_open(instance)
+        due = due_assets(instance, now, set(names).difference(models or names))
+        del now  # with the rows that it read
         try:
             result = job.execute_in_process(
                 instance=instance,
-                run_config=QUIET,
-                asset_selection=selection if skipped else None,
+                run_id=run_id,
+                run_config=QUIET | {"resources": {WORK: {"config": config}}},
+                asset_selection=due if len(due) < len(repository.nodes) else None,
                 tags=whole_range(list(job.partitions_def.get_partition_keys()))
-                | {PROCESS_TAG: process_tag()},
+                | {PROCESS_TAG: process_tag(run_id)},
                 raise_on_error=False,
             )
         except dg.DagsterExecutionInterruptedError:

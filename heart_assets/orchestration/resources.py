@@ -1,63 +1,165 @@
-"""The resource through which every asset reaches its run's work."""
+"""What a run's assets share: the home's lock, each study's values, and the queue of fits."""
 
 import os
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass, field
+from typing import Any
 
 import dagster as dg
 import duckdb
-from dagster_duckdb import DuckDBResource
 
-from heart_assets.errors import HeartError
+from heart_assets.errors import HeartError, StudyError
 from heart_assets.home import Home
 from heart_assets.orchestration.event_log import keep_connections_open
-from heart_assets.orchestration.history import ROWLESS_TAG, STUDY_TAG
+from heart_assets.orchestration.history import REASON_TAG, ROWLESS_TAG, STUDY_TAG
 from heart_assets.orchestration.instance import PROCESS_TAG, fail_orphans, process_tag
-from heart_assets.study import Study
-from heart_assets.warehouse.database import OFFLINE
+from heart_assets.orchestration.io_manager import VersionedValues
+from heart_assets.orchestration.metadata import value_metadata
+from heart_assets.orchestration.partitions import partition_name
+from heart_assets.orchestration.versions import (
+    is_current,
+    key_of,
+    recorded_tags,
+    retire_folds,
+    version_tags,
+)
+from heart_assets.science.schemes.base import Fold
+from heart_assets.warehouse.generations import published_studies
+from heart_assets.workflow.graph import FITS, MODEL_PREFIX, bundled_nodes, fit_tasks, start_run
 from heart_assets.workflow.housekeeping import mend
+from heart_assets.workflow.inputs import inputs_on_disk
 from heart_assets.workflow.lock import exclusive
 from heart_assets.workflow.progress import Progress, ProgressLines
-from heart_assets.workflow.publication import mark_stale
+from heart_assets.workflow.publication import reserve_folds
 from heart_assets.workflow.session import Session
+from heart_assets.workflow.stale_marks import STOPPED, mark_stale
 from heart_assets.workflow.study_run import StudyRun
+from heart_assets.workflow.values import Graph, Node, Values
 
-KEY = "heart"
+WORK = "heart"
 # Every event is on the run's page; the terminal is for progress and results.
 QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
+Context = dg.AssetExecutionContext
 
 
-@dataclass(frozen=True)
-class Options:
-    """What the command line sets. Runs from the UI take the environment's settings."""
-
-    jobs: int | None = None
-    scheduler: str | None = None
-    progress: Progress | None = None
-
-
-@dataclass
 class Work:
-    session: Session
-    studies: dict[str, Study]
-    job_study: str | None
-    announced: set[str] = field(default_factory=set)
-    _runs: dict[str, StudyRun] = field(default_factory=dict)
+    def __init__(
+        self,
+        session: Session,
+        instance: dg.DagsterInstance,
+        io_manager: VersionedValues,
+        faults: dict[str, str],
+        job_study: str | None,
+    ) -> None:
+        self.session, self.instance, self.io_manager = session, instance, io_manager
+        self.faults, self.job_study, self.has_failed = faults, job_study, False
+        self._values: dict[str | None, Values] = {}
+        self._seen: set[dg.AssetKey] = set()
+        self._queued: set[str] = set()
 
-    def run(self, study: str) -> StudyRun:
-        if study not in self._runs:
-            self._runs[study] = StudyRun(self.studies[study], self.session)
-        return self._runs[study]
+    def values(self, study: str | None) -> Values:
+        if study in self.faults:
+            raise StudyError(self.faults[study or ""])
+        if study not in self._values:
+            if study is None:
+                graph = Graph(*bundled_nodes(self.session.bundled.project))
+                self._values[study] = Values(graph, self.session)
+            else:
+                run = self._values[study] = start_run(self.io_manager.studies[study], self.session)
+                models = [node for node in run.graph.values() if node.stage == "models"]
+                retire_folds(
+                    self.instance, {key_of(node): run.version(node.name) for node in models}
+                )
+        return self._values[study]
+
+    def selected(self, context: Context, run: Values) -> set[str]:
+        """The assets that this run materialises. A re-execution may leave out some of its job's."""
+        keys, steps = (
+            context.job_def.asset_layer.executable_asset_keys,
+            context.run.step_keys_to_execute,
+        )
+        return {
+            name
+            for name, node in run.graph.items()
+            if key_of(node) in keys and (not steps or key_of(node).to_python_identifier() in steps)
+        }
+
+    def folds(self, context: Context, run: StudyRun) -> list[Fold]:
+        folds = [fold for fold in run.folds if partition_name(fold) in context.partition_keys]
+        if len(folds) < len(context.partition_keys):
+            raise HeartError("The data now give other folds. Reload the page, and launch again.")
+        return folds
+
+    def update_upstream(self, context: Context, run: Values, node: Node) -> None:
+        """Materialises what is upstream, out of date and not selected, unless that takes fits."""
+        self._seen.add(key_of(node))
+        upstream = [
+            each for each in run.graph.values() if each.name in run.graph.upstream[node.name]
+        ]
+        upstream = [
+            each for each in upstream if key_of(each) not in self._seen and each.stage != "models"
+        ]
+        recorded = recorded_tags(self.instance, map(key_of, upstream)) if upstream else {}
+        for each in upstream:
+            if (
+                each.name in FITS
+                and isinstance(run, StudyRun)
+                and self.session.fitter.outstanding(fit_tasks(run, each.name))
+            ):
+                raise HeartError(
+                    f"{node.name} needs {each.name}. Materialise that first, "
+                    f"or launch the job update_{node.study}."
+                )
+            if not is_current(run, each, recorded.get(key_of(each), {})) or (
+                each.stored and not run.is_stored(each.name)
+            ):
+                self.io_manager.keep(each, run.version(each.name), run.value(each.name))
+                self.record(context, run, each, value_metadata(run, each))
+            self._seen.add(key_of(each))
+
+    def record(
+        self,
+        context: Context,
+        run: Values,
+        node: Node,
+        metadata: dict[str, Any],
+        partition: str | None = None,
+    ) -> None:
+        tags = version_tags(run, node)
+        context.log_event(dg.AssetMaterialization(key_of(node), None, metadata, partition, tags))
+
+    def queue_fits(self, context: Context, run: StudyRun) -> None:
+        """At the first asset that fits, queues the fits of all that are selected."""
+        if run.study.name in self._queued:
+            return
+        self._queued.add(run.study.name)
+        selected, fits = self.selected(context, run), run.fits
+        names = [name for name in fits.models if MODEL_PREFIX + name in selected]
+        fits.check(names)
+        reserve_folds(run)
+        folds = self.folds(context, run) if names else []
+        stages = {name: [fits.fold_tasks[name][fold.name] for fold in folds] for name in names}
+        whole = names if len(folds) == len(run.folds) else []
+        ending = [name for name in fits.models if name in whole or fits.is_complete(name)]
+        for name in filter(selected.__contains__, FITS):
+            stages[name.replace("_", " ")] = FITS[name](run, ending)
+        self.session.fitter.queue(stages)
 
     def mark_stale(self, study: str | None, message: str) -> None:
+        self.has_failed = True
         # On a full disk the mark cannot be written; `heart status` still tells.
         with suppress(HeartError, OSError, duckdb.Error):
             if name := study or self.job_study:
-                mark_stale(self.run(name), message)
+                run, entry = (
+                    self._values.get(name),
+                    published_studies(self.session.home).get(name, {}),
+                )
+                path = self.io_manager.studies[name].path
+                inputs = run.inputs if isinstance(run, StudyRun) else inputs_on_disk(path, entry)
+                mark_stale(self.session, name, inputs, message)
 
     @contextmanager
-    def explained(self, study: str | None = None) -> Iterator[None]:
+    def explained(self, study: str | None) -> Iterator[None]:
         """Turns an error that the user can act on into a failure that says just that."""
         try:
             yield
@@ -66,33 +168,50 @@ class Work:
             raise dg.Failure(str(error), allow_retries=False) from None
 
 
-def work_resource(home: Home, studies: dict[str, Study], options: Options) -> dg.ResourceDefinition:
-    @dg.resource(description="The home's lock, the run's private DuckDB file and its workers.")
+def work_resource(
+    home: Home, faults: dict[str, str], progress: Progress | None
+) -> dg.ResourceDefinition:
+    @dg.resource(
+        description="The home's lock, and the workers that fit.",
+        required_resource_keys={"duckdb", "io_manager"},
+        config_schema={
+            "jobs": dg.Field(int, is_required=False, description="Workers. Default: HEART_JOBS."),
+            "scheduler": dg.Field(
+                str,
+                is_required=False,
+                description="A Dask scheduler's address. Default: HEART_SCHEDULER.",
+            ),
+        },
+    )
     def work(context: dg.InitResourceContext) -> Iterator[Work]:
         assert context.instance and context.run and context.log
-        run, progress = context.run, options.progress or ProgressLines(context.log.info)
-        keep_connections_open(context.instance)
-        context.instance.add_run_tags(run.run_id, {PROCESS_TAG: process_tag(), ROWLESS_TAG: "true"})
-        jobs = options.jobs or _jobs_setting()
-        scheduler = options.scheduler or os.environ.get("HEART_SCHEDULER")
-        database = DuckDBResource(
-            database=str(home.scratch / "run.duckdb"), connection_config=OFFLINE
+        run, instance, config = context.run, context.instance, context.resource_config
+        shown = progress or ProgressLines(context.log.info)
+        keep_connections_open(instance)
+        instance.add_run_tags(
+            run.run_id, {PROCESS_TAG: process_tag(run.run_id), ROWLESS_TAG: "true"}
         )
-        with exclusive(home, progress.say), database.get_connection() as connection:
-            fail_orphans(context.instance)
-            mend(home, progress.say)
-            session = Session(home, run.run_id, connection, progress, jobs, scheduler)
-            with closing(connection), closing(session):
-                found = Work(session, studies, run.tags.get(STUDY_TAG))
-                if found.job_study:
-                    found.run(found.job_study)  # notes the inputs before the first is read
-                yield found
+        jobs = _jobs(str(config.get("jobs", os.environ.get("HEART_JOBS", ""))))
+        scheduler = config.get("scheduler") or os.environ.get("HEART_SCHEDULER")
+        with exclusive(home, shown.say), context.resources.duckdb.get_connection() as connection:
+            fail_orphans(instance)
+            mend(home, shown.say)
+            session = Session(home, run.run_id, connection, shown, jobs, scheduler)
+            found = Work(
+                session, instance, context.resources.io_manager, faults, run.tags.get(STUDY_TAG)
+            )
+            with closing(connection), session.lasting():
+                try:
+                    yield found
+                finally:
+                    # Where a rerun has published, the inputs are those of the results: no mark.
+                    if REASON_TAG in run.tags and not found.has_failed:
+                        found.mark_stale(None, STOPPED)
 
     return work
 
 
-def _jobs_setting() -> int | None:
-    text = os.environ.get("HEART_JOBS", "")
+def _jobs(text: str) -> int | None:
     if text and not (text.isdecimal() and int(text) > 0):
-        raise dg.Failure(f"HEART_JOBS must be a whole number above 0, not {text!r}.")
+        raise dg.Failure(f"HEART_JOBS, or `jobs`, must be a whole number above 0, not {text!r}.")
     return int(text) if text else None

@@ -7,7 +7,15 @@ import pandas as pd
 
 from heart_assets.replication import published
 from heart_assets.science.evaluation.evidence import SCORES, Evidence
-from heart_assets.science.evaluation.result import INTERVAL, METRIC, Frames, Row, Rows, result
+from heart_assets.science.evaluation.result import (
+    CALLS,
+    INTERVAL,
+    METRIC,
+    Frames,
+    Row,
+    Rows,
+    result,
+)
 from heart_assets.science.metrics.registry import METRICS
 from heart_assets.science.statistics.estimates import ALPHA, moments
 from heart_assets.science.statistics.paired import mcnemar
@@ -170,6 +178,7 @@ def paper_settings(evidence: Evidence) -> Rows:
     }
     | INTERVAL,
     applies=predicts_health,
+    reads=CALLS,
 )
 def disease_metrics(evidence: Evidence) -> Frames:
     for name, by_fold in evidence.by_fold(DISEASE_METRICS, _other_class).items():

@@ -10,15 +10,19 @@ from typing import Any
 PARTIAL = ".partial"
 
 
-def write_atomically(path: Path, content: bytes) -> None:
-    """Callers hold the home's lock, so one temporary name is enough."""
+def write_atomically(path: Path, content: bytes, *, durable: bool = True) -> None:
+    """Callers hold the home's lock, so one temporary name is enough.
+
+    A file that is checked when read, and is cheap to make again, need not be `durable`.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(path.name + PARTIAL)
     try:
         with partial.open("wb") as file:
             file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)

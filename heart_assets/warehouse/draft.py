@@ -1,7 +1,7 @@
 """Changes to the next warehouse, which is attached to the run's own database."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sized
 from pathlib import Path
 
 from heart_assets.tables import STUDIES, STUDY, Column, Table, integer, text
@@ -101,10 +101,19 @@ class Draft:
         """Replaces one study's rows by those of `source`, a table or query with no `study`."""
         target = self.ensure(table)
         self.connection.execute(f"delete from {target} where study = {literal(study)}")
+        self.add_rows(table, study, source)
+
+    def add_rows(self, table: Table, study: str, source: str | None) -> None:
         if source:
-            self.connection.execute(
-                f"insert into {target} by name select {literal(study)} as study, * from {source}"
-            )
+            rows = f"select {literal(study)} as study, * from {source}"
+            self.connection.execute(f"insert into {self.ensure(table)} by name {rows}")
+
+    def source(self, frame: Sized) -> str | None:
+        """A data frame as a source, until the next is given."""
+        if not len(frame):
+            return None
+        self.connection.register("incoming", frame)
+        return "incoming"
 
     def replace_table(self, schema: str, table: Table, source: str) -> None:
         self.connection.execute(f"create schema if not exists {identifier(DRAFT, schema)}")

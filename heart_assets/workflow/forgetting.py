@@ -48,4 +48,4 @@ def _own_files(home: Home, study: str) -> Iterator[Path]:
         yield from (home.studies / f"{study}.parquet{end}" for end in ("", PARTIAL))
         yield study_file
     yield from home.state.glob(f"{study}.*")
-    yield home.models / study
+    yield from (home.values / study, home.models / study)

@@ -1,7 +1,7 @@
-"""Turns models and folds into tasks, and runs those whose results are not in the fold store."""
+"""Turns models and folds into tasks, each under a key that hashes all that decides it."""
 
 import hashlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property, partial
 from typing import Any
@@ -18,8 +18,6 @@ from heart_assets.science.tuning.search import SearchPart, best_candidate, combi
 from heart_assets.warehouse.disk import digest
 from heart_assets.warehouse.fold_store import FoldStore
 from heart_assets.workflow import tasks
-from heart_assets.workflow.progress import Progress
-from heart_assets.workflow.workers import Workers
 
 
 @dataclass(frozen=True)
@@ -131,32 +129,3 @@ class ModelTasks:
             arguments,
             self._searches(fold.train),
         )
-
-
-class Fitter:
-    def __init__(
-        self, store: FoldStore, workers: Callable[[], Workers], progress: Progress
-    ) -> None:
-        self.store, self.workers, self.progress = store, workers, progress
-
-    def outstanding(self, wanted: Iterable[Task]) -> list[Task]:
-        """Those of the tasks, and of the searches before them, that have yet to run."""
-        found = {each.key: each for task in wanted for each in (*task.after, task)}
-        return [task for task in found.values() if not self.store.has(task.key)]
-
-    def run(self, stage: str | None, wanted: Iterable[Task]) -> int:
-        """Stores each result as it arrives, and returns how many tasks ran."""
-        todo = self.outstanding(wanted)
-        searches = [task for task in todo if task.kind == "search"]
-        refits = [task for task in todo if task.kind != "search"]
-        for batch in filter(None, (searches, refits)):
-            calls = (
-                (task, (tasks.with_code, (task.kind, task.code, *task.arguments())))
-                # The longest go first, so that no worker is left alone with one at the end.
-                for task in sorted(batch, key=lambda task: -task.seconds)
-            )
-            for task, result in self.workers().as_finished(calls):
-                self.store.put(task.key, result)
-                if stage:
-                    self.progress.advance(stage, task.seconds)
-        return len(todo)

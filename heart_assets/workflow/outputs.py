@@ -15,6 +15,7 @@ from heart_assets.science.evaluation.evidence import Evidence
 from heart_assets.science.evaluation.registry import EVALUATIONS
 from heart_assets.science.evaluation.result import Rows, results_in
 from heart_assets.study import Study
+from heart_assets.tables import RECORDED
 
 
 @verdict.declare_verdicts
@@ -23,6 +24,7 @@ def verdicts(evidence: Evidence) -> Rows:
 
 
 RESULTS = (*EVALUATIONS, *results_in(results), verdicts)  # each follows those that it needs
+TABLES = {table.name: table for table in (*RECORDED, *(found.table for found in RESULTS))}
 FIGURES = (*STUDY_FIGURES, *PAPER_FIGURES)
 _CONTENTS = Contents(RESULTS, FIGURES, (*STUDY_EXHIBITS, exhibits.paper), published.TITLES)
 write_report = partial(write_page, _CONTENTS)

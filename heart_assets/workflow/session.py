@@ -1,7 +1,8 @@
 """What the steps of one run share: a private database, the fold store and the workers."""
 
 import gc
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from functools import cached_property
 
 import duckdb
@@ -10,7 +11,7 @@ from heart_assets.home import Home
 from heart_assets.warehouse.bundled import BundledData
 from heart_assets.warehouse.fold_store import FoldStore
 from heart_assets.warehouse.sql_files import load_project
-from heart_assets.workflow.model_tasks import Fitter
+from heart_assets.workflow.fitter import Fitter
 from heart_assets.workflow.progress import Progress
 from heart_assets.workflow.workers import ClusterWorkers, LocalWorkers, Workers, default_jobs
 
@@ -31,10 +32,6 @@ class Session:
         self.fitter = Fitter(FoldStore(home.store), lambda: self.workers, progress)
         self._jobs, self._scheduler = jobs, scheduler
         self._cleanup = ExitStack()
-        # Libraries force collections, statsmodels in each Holm correction. Those need not walk
-        # through all that has been imported.
-        gc.freeze()
-        self._cleanup.callback(gc.unfreeze)
 
     @cached_property
     def bundled(self) -> BundledData:
@@ -54,5 +51,11 @@ class Session:
         self._cleanup.callback(workers.close)
         return workers
 
-    def close(self) -> None:
-        self._cleanup.close()
+    @contextmanager
+    def lasting(self) -> Iterator[None]:
+        # Libraries force collections, statsmodels in each Holm correction. Those need not walk
+        # through all that has been imported.
+        gc.freeze()
+        self._cleanup.callback(gc.unfreeze)
+        with self._cleanup:
+            yield

@@ -9,16 +9,18 @@ import numpy as np
 import pandas as pd
 
 from heart_assets.errors import FitError
+from heart_assets.home import PACKAGE
 from heart_assets.science.cohort import Sample
 from heart_assets.science.fitting.dependencies import dependencies
 from heart_assets.science.fitting.importance import permutation_importance
 from heart_assets.science.fitting.model import fit_model
-from heart_assets.science.fitting.plan import ModelPlan
+from heart_assets.science.fitting.plan import ModelPlan, plan_models
 from heart_assets.science.fitting.saving import dump_model, load_model
 from heart_assets.science.tuning.search import SearchPart, score_part
+from heart_assets.study import Study
 from heart_assets.warehouse.disk import checksum, digest
 from heart_assets.warehouse.fold_store import Arrays
-from heart_assets.workflow.freshness import library_version
+from heart_assets.workflow.inputs import library_version
 
 Params = dict[str, Any]
 CURVE_PREFIX = "curve_"
@@ -78,3 +80,11 @@ FUNCTIONS: dict[str, Callable[..., Arrays]] = {
 
 def score(saved_model: bytes, predictors: pd.DataFrame) -> np.ndarray:
     return load_model(saved_model).predict(predictors)
+
+
+def requirements(study: Study) -> dict[str, list[str]]:
+    """The libraries, and the code outside this package, on which the study's models depend."""
+    needs = [dependencies(plan) for plan in plan_models(study)]
+    outside = {str(file) for files, _ in needs for file in files if PACKAGE not in file.parents}
+    libraries = {name for _, names in needs for name in names}
+    return {"libraries": sorted(libraries), "outside_code": sorted(outside)}

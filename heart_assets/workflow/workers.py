@@ -4,18 +4,14 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
-from itertools import islice
-from typing import Any, TypeVar
+from collections.abc import Callable
+from concurrent.futures import BrokenExecutor, Executor, Future
+from typing import Any
 
 import psutil
 from joblib.externals import loky
 
 from heart_assets.errors import FitError, HeartError
-
-Label = TypeVar("Label")
-Call = tuple[Callable[..., Any], tuple[Any, ...]]
 
 ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
@@ -43,20 +39,6 @@ class Workers:
                 "A worker died, perhaps for want of memory. Finished folds are stored: "
                 "run again to resume, with fewer --jobs if memory is short."
             ) from None
-
-    def as_finished(self, calls: Iterable[tuple[Label, Call]]) -> Iterator[tuple[Label, Any]]:
-        """Few calls are in flight at once, since each holds a copy of its rows."""
-        waiting = iter(calls)
-        running: dict[Future[Any], Label] = {}
-        while True:
-            for label, (function, arguments) in islice(waiting, 2 * self.size - len(running)):
-                running[self.submit(function, *arguments)] = label
-            if not running:
-                return
-            finished = wait(running, return_when=FIRST_COMPLETED).done
-            # Results come before errors, so that a failure loses no finished work.
-            for future in sorted(finished, key=lambda done: done.exception() is not None):
-                yield running.pop(future), self.result(future)
 
     def close(self) -> None:
         raise NotImplementedError

@@ -128,3 +128,11 @@ def wait_for(condition, seconds=180):
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as server:
         return server.getsockname()[1]
+
+
+THRESHOLD_ASSETS = {
+    *("fold_metrics", "metrics", "pooled_metrics", "comparisons", "threshold_metrics"),
+    *("sensitivity_analyses", "subgroup_metrics", "verdicts", "leaderboard", "run_history"),
+    *("figure_risk_distributions", "figure_confusion_matrices", "figure_subgroups"),
+    *("figure_sensitivity", "report", "warehouse"),
+}

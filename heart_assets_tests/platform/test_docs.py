@@ -11,7 +11,7 @@ from heart_assets.errors import StudyError
 from heart_assets.home import PACKAGE
 from heart_assets.science.fitting.plan import plan_models
 from heart_assets.study import parse_study
-from heart_assets.workflow.study_run import TABLES
+from heart_assets.workflow.outputs import TABLES
 from heart_assets_tests.platform.support import cohort_frame, heart, query, write_study
 
 DOCS = PACKAGE.parent / "docs"

@@ -1,15 +1,17 @@
 """The shape of the asset graph, and what the schedule decides."""
 
+import os
 from itertools import pairwise
+from pathlib import Path
 
 import dagster as dg
 import pytest
 
 from heart_assets.errors import HeartError
 from heart_assets.home import Home
-from heart_assets.orchestration.automation import daily_cron
-from heart_assets.orchestration.graph import all_definitions
+from heart_assets.orchestration.automation import daily_time
 from heart_assets.orchestration.instance import open_instance
+from heart_assets.orchestration.repository import all_definitions
 from heart_assets_tests.platform.support import cohort_frame, write_study
 
 
@@ -37,6 +39,19 @@ def test_lineage_runs_from_the_raw_files_to_the_metrics(definitions):
     assert len(parents(definitions, "cleveland", "predictions")) == 12
     assert "predictions" in parents(definitions, "cleveland", "fold_metrics")
     assert "predictions" in parents(definitions, "cleveland", "metrics")
+
+
+def test_the_graph_is_as_in_its_snapshot(definitions):
+    """After a change that you meant, run this with UPDATE_SNAPSHOT=1."""
+    graph, snapshot = definitions.resolve_asset_graph(), Path(__file__).with_name("asset_graph.txt")
+    lines = [
+        f"{key.to_user_string()} <- {' '.join(parents(definitions, *key.path))}".rstrip()
+        for key in sorted(graph.get_all_asset_keys())
+        if key.path[0] in ("class", "four_hospitals") or len(key.path) == 1
+    ]
+    if os.environ.get("UPDATE_SNAPSHOT"):
+        snapshot.write_text("\n".join(lines) + "\n")
+    assert lines == snapshot.read_text().splitlines()
 
 
 def test_every_asset_is_described_and_every_check_blocks(definitions):
@@ -77,10 +92,10 @@ def test_the_schedule_reruns_only_what_was_run_and_is_stale(home):
 
 def test_the_schedules_time_is_a_setting(monkeypatch):
     monkeypatch.setenv("HEART_DAILY_AT", "22:05")
-    assert daily_cron() == "5 22 * * *"
+    assert daily_time() == ("5 22 * * *", "UTC")
     monkeypatch.setenv("HEART_DAILY_AT", "25:00")
     with pytest.raises(HeartError, match="HEART_DAILY_AT"):
-        daily_cron()
+        daily_time()
 
 
 @pytest.mark.parametrize(

@@ -8,18 +8,16 @@ import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from heart_assets.home import BUNDLED_STUDIES
+from heart_assets.home import BUNDLED_STUDIES, Home
 from heart_assets.science.fitting.plan import plan_models
 from heart_assets.science.learners.registry import LEARNERS
 from heart_assets.science.schemes.registry import outer_folds
 from heart_assets.study import load_study, parse_study
-from heart_assets.warehouse.bundled import BundledData
-from heart_assets.warehouse.database import connect
 from heart_assets.warehouse.fold_store import FoldStore
-from heart_assets.warehouse.sql_files import load_project
-from heart_assets.workflow.model_tasks import Fitter, ModelTasks, sample_digest
+from heart_assets.workflow.fitter import Fitter
+from heart_assets.workflow.graph import inspect_study
+from heart_assets.workflow.model_tasks import ModelTasks, sample_digest
 from heart_assets.workflow.progress import Progress
-from heart_assets.workflow.study_data import StudyData
 from heart_assets.workflow.workers import Workers
 
 
@@ -28,8 +26,7 @@ class ThisProcess(Workers):
 
 
 def bundled(name):
-    study = load_study(BUNDLED_STUDIES / f"{name}.toml")
-    return StudyData(study, lambda: BundledData(connect(), load_project()))
+    return inspect_study(Home.from_environment(), load_study(BUNDLED_STUDIES / f"{name}.toml"))
 
 
 @pytest.fixture(scope="module")
@@ -43,7 +40,7 @@ def risks(tmp_path):
         store = FoldStore(tmp_path)
         model = ModelTasks(plan, sample, sample_digest(sample), store)
         wanted = [model.fold(fold, 1) for fold in folds]
-        Fitter(store, ThisProcess, Progress()).run(None, wanted)
+        Fitter(store, ThisProcess, Progress()).run("folds", wanted)
         return [store.require(task.key)["risk"] for task in wanted]
 
     return fit
@@ -102,7 +99,7 @@ def test_noise_repeated_four_times_scores_near_a_half_for_a_forest(tmp_path, ris
     noise["event"] = random.integers(0, 2, 400)
     pd.concat([noise] * 4).sample(frac=1, random_state=0).to_csv(tmp_path / "a.csv", index=False)
     text = '[data]\nfiles = ["a.csv"]\noutcome = "event"\n'
-    data = StudyData(parse_study(text, tmp_path / "noise.toml"), None)
+    data = inspect_study(Home(tmp_path), parse_study(text, tmp_path / "noise.toml"))
     plan = replace(plan_of(data, "random_forest"), candidates=[{"n_estimators": 50}])
     assert mean_auc(risks, plan, data.cohort.sample, data.folds[:5]) == pytest.approx(0.5, abs=0.07)
 

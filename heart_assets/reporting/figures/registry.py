@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from heart_assets.science.evaluation.result import always, by_site, has_external
+from heart_assets.science.evaluation.result import CALLS, always, by_site, has_external
 from heart_assets.study import Study
 
 
@@ -14,6 +14,8 @@ class FigureSpec:
     caption: str
     needs: tuple[str, ...]
     applies: Callable[[Study], bool] = always
+    reads: tuple[str, ...] = ()  # as for a result
+    ignores: tuple[str, ...] = ()
 
     @property
     def name(self) -> str:
@@ -35,6 +37,7 @@ STUDY_FIGURES: tuple[FigureSpec, ...] = (
         "with 95% intervals. The intervals are not adjusted for the number of models; the "
         "symbols are.",
         ("ranking", "metrics"),
+        ignores=CALLS,
     ),
     FigureSpec(
         f"{_HERE}.model_panels:roc_curves",
@@ -42,6 +45,7 @@ STUDY_FIGURES: tuple[FigureSpec, ...] = (
         "Drawn from one pooled held-out risk for each row. The area printed is the mean over the "
         "outer folds, as in the leaderboard.",
         ("ranking", "metrics", "discrimination_curves"),
+        ignores=CALLS,
     ),
     FigureSpec(
         f"{_HERE}.model_panels:precision_recall_curves",
@@ -49,6 +53,7 @@ STUDY_FIGURES: tuple[FigureSpec, ...] = (
         "Drawn from the same pooled risks. The area printed is the mean average precision over "
         "the outer folds.",
         ("ranking", "metrics", "discrimination_curves"),
+        ignores=CALLS,
     ),
     FigureSpec(
         f"{_HERE}.model_panels:calibration",
@@ -62,6 +67,7 @@ STUDY_FIGURES: tuple[FigureSpec, ...] = (
         "Risks by outcome",
         "A useful model puts the rows with the event to the right of those without it.",
         ("ranking", "risk_distributions"),
+        reads=CALLS,
     ),
     FigureSpec(
         f"{_HERE}.model_panels:decision_curves",

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from heart_assets.science.evaluation.evidence import SCORES, Evidence
-from heart_assets.science.evaluation.result import INTERVAL, METRIC, Frames, result
+from heart_assets.science.evaluation.result import CALLS, INTERVAL, METRIC, Frames, result
 from heart_assets.science.metrics.registry import measure
 from heart_assets.science.statistics.estimates import moments
 from heart_assets.science.statistics.tally import Scored
@@ -99,6 +99,7 @@ def mean_learning_curves(evidence: Evidence) -> Frames:
     | INTERVAL
     | {"p_value": number("Two-sided and unadjusted, by the scheme's inference.")},
     needs=(*SCORES, "sensitivity_predictions"),
+    reads=CALLS,
 )
 def sensitivity_analyses(evidence: Evidence) -> Frames:
     refits = evidence.tables["sensitivity_predictions"]

@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from heart_assets.science.evaluation.evidence import SCORES, Evidence
-from heart_assets.science.evaluation.result import INTERVAL, METRIC, NOTE, Row, Rows, result
+from heart_assets.science.evaluation.result import CALLS, INTERVAL, METRIC, NOTE, Row, Rows, result
 from heart_assets.science.statistics.assessment import assess_roc_auc
 from heart_assets.science.statistics.estimates import (
     ALPHA,
@@ -96,7 +96,11 @@ def delong_differences(test_sets: Sequence[Scored], pairs: Pairs) -> Estimate:
     )
 
 
-@result("One row for each test of each metric between two models, or among all.", COMPARISON)
+@result(
+    "One row for each test of each metric between two models, or among all.",
+    COMPARISON,
+    reads=(*CALLS, "margin"),
+)
 def comparisons(evidence: Evidence) -> Rows:
     if len(evidence.models) < 2:
         return
@@ -188,6 +192,7 @@ def _with_holm(rows: list[Row]) -> list[Row]:
         "recommended": flag("Whether it is the simplest model that is not shown to be worse."),
     },
     needs=(*SCORES, "comparisons"),
+    ignores=CALLS,
 )
 def ranking(evidence: Evidence) -> Rows:
     estimate = evidence.estimate("roc_auc", here=True)

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from heart_assets.science.evaluation.evidence import Evidence
-from heart_assets.science.evaluation.result import INTERVAL, Frames, Rows, result
+from heart_assets.science.evaluation.result import CALLS, INTERVAL, Frames, Rows, result
 from heart_assets.science.metrics.registry import METRICS, measure, net_benefit
 from heart_assets.science.statistics.bootstrap import percentile_interval, resample
 from heart_assets.science.statistics.calibration import smooth_outcomes
@@ -139,6 +139,7 @@ def decision_curves(evidence: Evidence) -> Frames:
     }
     | {name: number(f"{METRICS[name].label} at the threshold.") for name in AT_THRESHOLD}
     | BENEFIT,
+    reads=CALLS,
 )
 def threshold_metrics(evidence: Evidence) -> Rows:
     thresholds = np.union1d(_TABLE_THRESHOLDS, [evidence.study.evaluation.threshold])

@@ -8,6 +8,7 @@ import pandas as pd
 from heart_assets.science.evaluation.evidence import Evidence
 from heart_assets.science.evaluation.result import (
     ASSESSED,
+    CALLS,
     INTERVAL,
     METRIC,
     NOTE,
@@ -32,6 +33,7 @@ POOLED_METRICS = ("roc_auc", "pr_auc", "accuracy", "sensitivity", "specificity",
 @result(
     "One row for each metric of each model in each outer fold.",
     MODEL | FOLD | METRIC | {"value": number("The held-out value; NULL where it is undefined.")},
+    reads=CALLS,
 )
 def fold_metrics(evidence: Evidence) -> Rows:
     for index, model in enumerate(evidence.models):
@@ -56,6 +58,7 @@ def fold_metrics(evidence: Evidence) -> Rows:
         "undefined_folds": integer("Folds in which it is not."),
     }
     | NOTE,
+    reads=CALLS,
 )
 def metrics(evidence: Evidence) -> Rows:
     for name, values in evidence.fold_values.items():
@@ -82,6 +85,7 @@ def metrics(evidence: Evidence) -> Rows:
     "stratified bootstrap. That interval ignores the variation of training; `metrics` does not.",
     MODEL | METRIC | {"value": number("The value on one mean risk a row.")} | INTERVAL | NOTE,
     applies=repeated,
+    reads=CALLS,
 )
 def pooled_metrics(evidence: Evidence) -> Rows:
     pooled = evidence.pooled

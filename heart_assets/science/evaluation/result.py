@@ -18,6 +18,7 @@ Rows = Iterator[Row]
 Frames = Iterator[pd.DataFrame]
 Maker = Callable[[Evidence], Rows | Frames]
 
+CALLS = ("threshold",)  # what a result reads if it counts predicted positives
 METRIC = {"metric": text("The metric's name.")}
 INTERVAL = {
     "ci_low": number("The lower end of the 95% interval."),
@@ -45,6 +46,9 @@ class Result:
     needs: tuple[str, ...]
     compute: Callable[[Evidence], pd.DataFrame]
     applies: Callable[[Study], bool]
+    reads: tuple[str, ...]  # of threshold, margin, subgroups and bands
+    ignores: tuple[str, ...]  # those that change a table it needs, but not what it takes from it
+    module: str
 
 
 def always(study: Study) -> bool:
@@ -68,6 +72,8 @@ def result(
     columns: dict[str, Column],
     needs: tuple[str, ...] = SCORES,
     applies: Callable[[Study], bool] = always,
+    reads: tuple[str, ...] = (),
+    ignores: tuple[str, ...] = (),
 ) -> Callable[[Maker], Result]:
     """Makes a function that yields rows, or frames of them, into the result of the same name."""
 
@@ -80,7 +86,8 @@ def result(
             frame = frame.astype({name: _DTYPES[column.type] for name, column in columns.items()})
             return frame.replace([np.inf, -np.inf], np.nan)
 
-        return Result(Table(rows.__name__, description, columns), needs, compute, applies)
+        table = Table(rows.__name__, description, columns)
+        return Result(table, needs, compute, applies, reads, ignores, rows.__module__)
 
     return declare
 

@@ -23,6 +23,7 @@ from heart_assets.science.evaluation.levels import (
 )
 from heart_assets.science.evaluation.result import (
     ASSESSED,
+    CALLS,
     INTERVAL,
     METRIC,
     NOTE,
@@ -57,6 +58,7 @@ _SCALES: dict[str, tuple[Transform, Transform, Transform]] = {
 @result(
     "One row for each main metric of each model in each subgroup, on the pooled risks.",
     {"subgroup": text("The column."), "level": text("Its value or band.")} | ASSESSED,
+    reads=(*CALLS, "subgroups", "bands"),
 )
 def subgroup_metrics(evidence: Evidence) -> Rows:
     patient = evidence.cohort.sample.patient
@@ -83,6 +85,7 @@ def subgroup_metrics(evidence: Evidence) -> Rows:
     "One row for each metric of each model at each site that was left out.",
     {"site": text("The site.")} | ASSESSED,
     applies=by_site,
+    reads=CALLS,
 )
 def site_metrics(evidence: Evidence) -> Rows:
     assert evidence.cohort.site is not None
@@ -111,6 +114,7 @@ def site_metrics(evidence: Evidence) -> Rows:
     | NOTE,
     needs=("site_metrics",),
     applies=by_site,
+    ignores=CALLS,
 )
 def site_summaries(evidence: Evidence) -> Rows:
     sites = evidence.tables["site_metrics"]
@@ -161,6 +165,7 @@ def _external_files(evidence: Evidence) -> Iterator[tuple[str, list[str], Scored
     FILE | ASSESSED,
     needs=_EXTERNAL,
     applies=has_external,
+    reads=CALLS,
 )
 def external_metrics(evidence: Evidence) -> Rows:
     for file, models, scored in _external_files(evidence):
@@ -173,6 +178,7 @@ def external_metrics(evidence: Evidence) -> Rows:
     FILE | COMPARISON,
     needs=_EXTERNAL,
     applies=has_external,
+    reads=("margin",),
 )
 def external_comparisons(evidence: Evidence) -> Rows:
     for file, models, scored in _external_files(evidence):

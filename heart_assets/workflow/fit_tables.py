@@ -1,0 +1,142 @@
+"""The tables that record a study's fits. They read the fold store, and fit nothing."""
+
+import io
+import json
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from heart_assets.errors import HeartError
+from heart_assets.science.fitting.plan import plan_note
+from heart_assets.science.schemes.base import Fold
+from heart_assets.warehouse.fold_store import Arrays
+from heart_assets.workflow import tasks
+from heart_assets.workflow.model_tasks import Task
+from heart_assets.workflow.study_run import StudyRun
+
+Frames = Iterator[pd.DataFrame]
+
+
+def held_out_risks(run: StudyRun, model: str, folds: list[Fold]) -> Frames:
+    for fold in folds:
+        risk = _stored(run, run.fits.fold_tasks[model][fold.name])["risk"]
+        yield _risks(run, model, fold, fold.test, risk)
+
+
+def predictions(run: StudyRun) -> Frames:
+    if not run.fits.complete:
+        raise HeartError(f"No model of {run.study.name} has all its folds. Materialise one first.")
+    for model in run.fits.complete:
+        yield from held_out_risks(run, model, run.folds)
+    for name, risk in run.cohort.comparators.items():
+        for fold in run.folds:
+            yield _risks(run, name, fold, fold.test, risk.to_numpy()[fold.test])
+
+
+def models(run: StudyRun) -> Frames:
+    for name, model in run.fits.models.items():
+        plan = model.plan
+        row = {key: getattr(plan, key) for key in ("label", "learner", "complexity", "tuning")}
+        row |= {"candidates": len(plan.candidates), "grid": json.dumps(plan.grid)}
+        row |= {"model": name, "note": plan_note(plan), "complete": name in run.fits.complete}
+        yield pd.DataFrame([row])
+    for name in run.cohort.comparators:
+        row = {"model": name, "label": name, "learner": "comparator", "complexity": 0}
+        yield pd.DataFrame([row | {"candidates": 0, "complete": True}])
+
+
+def tuning(run: StudyRun) -> Frames:
+    for name in run.fits.complete:
+        model = run.fits.models[name]
+        params = [json.dumps(candidate) for candidate in model.plan.candidates]
+        for fold in run.folds:
+            chosen, scores = model.choice(fold.train)
+            selected = np.arange(len(params)) == chosen
+            yield _rows(name, fold, params=params, inner_score=scores, selected=selected)
+
+
+def fold_importance(run: StudyRun) -> Frames:
+    predictors = run.cohort.sample.predictors.columns
+    for model, fold, stored in _stored_folds(run):
+        if "importance" in stored:
+            yield _rows(model, fold, predictor=predictors, importance=stored["importance"])
+
+
+def learning_curves(run: StudyRun) -> Frames:
+    for model, fold, stored in _stored_folds(run):
+        if curves := {
+            name.removeprefix(tasks.CURVE_PREFIX): values
+            for name, values in stored.items()
+            if name.startswith(tasks.CURVE_PREFIX)
+        }:
+            yield _rows(model, fold, **curves)
+
+
+def sensitivity_predictions(run: StudyRun) -> Frames:
+    refits, counts = list(run.fits.refits(run.fits.complete)), run.cohort.alternative_counts
+    analyses = pd.CategoricalDtype(sorted({refit.analysis for refit in refits}))
+    for analysis, model, fold, task in refits:
+        rows = fold.test
+        if counts is not None and analysis.endswith("copies"):
+            rows = np.repeat(rows, counts[rows])
+        frame = _risks(run, model, fold, rows, _stored(run, task)["risk"])
+        yield frame.assign(analysis=analysis).astype({"analysis": analyses})
+
+
+def final_models(run: StudyRun) -> Frames:
+    for name, task in run.fits.finals(run.fits.complete).items():
+        # Named by content, so that the published model stays until its successor is published.
+        file = f"models/{run.study.name}/{name}-{task.key[:8]}{task.key[-4:]}.zip"
+        params = json.dumps(run.fits.models[name].final_params())
+        yield pd.DataFrame([{"model": name, "params": params, "file": file}])
+
+
+def saved_model(run: StudyRun, name: str) -> bytes:
+    return _stored(run, run.fits.finals([name])[name])["model"].tobytes()
+
+
+def equations(run: StudyRun) -> Frames:
+    for name, task in run.fits.finals(run.fits.complete).items():
+        if (equation := _stored(run, task).get("equation")) is not None:
+            yield pd.read_parquet(io.BytesIO(equation.tobytes())).assign(model=name)
+
+
+def external_predictions(run: StudyRun) -> Frames:
+    workers = run.session.workers
+    for file, cohort in run.value("findings").external.items():
+        sample, rows = cohort.sample, np.arange(len(cohort.sample))
+        scoring = {
+            name: workers.submit(tasks.score, saved_model(run, name), sample.predictors)
+            for name in run.fits.complete
+        }
+        risks = {name: workers.result(future) for name, future in scoring.items()}
+        patient = rows if sample.patient is None else sample.patient
+        shared = {"file": file, "row_id": rows, "patient": patient, "outcome": sample.outcome}
+        for name, risk in (risks | dict(cohort.comparators.items())).items():
+            yield pd.DataFrame(shared | {"model": name, "risk": np.asarray(risk)})
+
+
+def _stored(run: StudyRun, task: Task) -> Arrays:
+    return run.session.fitter.store.require(task.key)
+
+
+def _stored_folds(run: StudyRun) -> Iterator[tuple[str, Fold, Arrays]]:
+    for model in run.fits.complete:
+        for fold in run.folds:
+            yield model, fold, _stored(run, run.fits.fold_tasks[model][fold.name])
+
+
+def _risks(
+    run: StudyRun, name: str, fold: Fold, rows: np.ndarray, risk: np.ndarray
+) -> pd.DataFrame:
+    outcome = run.cohort.sample.outcome[rows]
+    frame = _rows(name, fold, row_id=rows.astype(np.int32), outcome=outcome, risk=risk)
+    # At a million rows these tables are the run's largest objects.
+    names = pd.CategoricalDtype([*run.fits.models, *run.cohort.comparators])
+    return frame.astype({"model": names, "repeat": np.int32, "fold": np.int32})
+
+
+def _rows(model: str, fold: Fold, **columns: Any) -> pd.DataFrame:
+    return pd.DataFrame({"model": model, "repeat": fold.repeat, "fold": fold.fold} | columns)
