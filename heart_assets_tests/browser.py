@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import signal
+import urllib.error
 import urllib.request
 from contextlib import contextmanager, suppress
 
@@ -20,9 +21,13 @@ def graphql(url, text):
     request = urllib.request.Request(
         f"{url}/graphql", json.dumps({"query": text}).encode(), {"Content-Type": "application/json"}
     )
-    with suppress(OSError), urllib.request.urlopen(request) as response:
-        return response.read().decode()
-    return ""
+    try:
+        with urllib.request.urlopen(request) as response:
+            return response.read().decode()
+    except urllib.error.HTTPError as error:
+        return error.read().decode()
+    except OSError:
+        return ""
 
 
 @contextmanager

@@ -73,7 +73,11 @@ def _materialise(
             work.queue_fits(context, run)
         if node.stage == "models":
             _fit_folds(context, work, run, node)
-        elif node.stage == "figures":
+        elif (
+            node.stage == "figures"
+            and "predictions" in run.graph.upstream[node.name]
+            and not work.has_failed
+        ):
             figures = {name for name in work.selected(context, run) if name.startswith("figure_")}
             for name in figures:
                 work.update_upstream(context, run, run.graph[name])

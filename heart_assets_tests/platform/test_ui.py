@@ -58,7 +58,8 @@ def pause_sensor(url):
 
 def preview_sensor(url):
     fields = "... on DryRunInstigationTick { evaluationResult { runRequests { jobName } } }"
-    tick = ask(url, f"mutation {{ sensorDryRun(selectorData: {SENSOR}) {{ {fields} }} }}")
+    preview = f"sensorDryRun(selectorData: {SENSOR}, cursor: null)"
+    tick = ask(url, f"mutation {{ {preview} {{ {fields} }} }}")
     return [request["jobName"] for request in tick["evaluationResult"]["runRequests"]]
 
 
@@ -121,7 +122,6 @@ def test_what_shows_as_out_of_date_is_what_a_change_affects(home):
         again = f'parentRunId: "{instance.get_runs()[0].run_id}", strategy: ALL_STEPS'
         launch = f"launchRunReexecution(reexecutionParams: {{{again}}})"
         ask(url, f"mutation {{ {launch} {{ __typename }} }}")
-        wait_for(lambda: preview_sensor(url) is not None and instance.get_runs()[0].is_finished)
         wait_for_runs(instance, 2)
         assert out_of_date(url) == set()
         fold = f"assetNodes(assetKeys: [{{path: {json.dumps(TREES.path)}}}])"
