@@ -54,6 +54,7 @@ class Data(Section):
     positive: Values | None = None
     id: str | None = None
     site: str | None = None
+    date: str | None = None
     comparators: Texts = []
     external: Texts = []
     numeric: Texts = []
@@ -70,7 +71,9 @@ class Data(Section):
 
 
 class Validation(Section):
-    scheme: Literal["repeated_folds", "holdout", "leave_one_site_out"] = "repeated_folds"
+    scheme: Literal["repeated_folds", "holdout", "leave_one_site_out", "temporal"] = (
+        "repeated_folds"
+    )
     folds: int = Field(default=5, ge=2, le=100)
     repeats: int = Field(default=5, ge=1, le=100)
     inner_folds: int = Field(default=5, ge=2, le=100)
@@ -90,17 +93,40 @@ class ModelEntry(Section):
     )
     fixed: Annotated[dict[str, Any], BeforeValidator(_with_none)] | None = None
     draws: int = Field(default=50, ge=1)
+    predictors: Texts | None = None  # its own, in place of all the study's
+    without: Texts | None = None
+    score: str | None = None  # the existing score that it updates
+
+    @model_validator(mode="after")
+    def _has_one_list(self) -> Self:
+        if self.predictors is not None and self.without is not None:
+            raise ValueError("give `predictors` or `without`, not both")
+        return self
+
+
+class ScoreEntry(Section):
+    """A `[scores.NAME]` table."""
+
+    sql: Annotated[str, StringConstraints(min_length=1)] | None = None
+    column: Annotated[str, StringConstraints(min_length=1)] | None = None
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if (self.sql is None) == (self.column is None):
+            raise ValueError("needs `sql` or `column`, but not both")
+        return self
 
 
 class Models(Section):
     model_config = ConfigDict(extra="allow")
     __pydantic_extra__: dict[str, ModelEntry] = Field(init=False)
 
-    names: Annotated[list[Name], Field(min_length=1)] | None = None
+    names: list[Name] | None = None  # [] validates the existing scores alone
     select_by: Literal["log_loss", "roc_auc", "accuracy", "brier"] = "log_loss"
     class_weights: Literal["none", "balanced"] = "none"
     # min_max takes every column as a number, with no one-hot coding.
     scaling: Literal["standard", "min_max"] = "standard"
+    missing_data: Literal["simple", "chained", "indicator"] = "simple"
     final_models: bool = True
 
     @property
@@ -129,6 +155,7 @@ class StudyFile(Section):
     data: Data
     validation: Validation = Validation()
     models: Models = Models()
+    scores: dict[Name, ScoreEntry] = {}
     evaluation: Evaluation = Evaluation()
     replication: Replication = Replication()
 
@@ -138,7 +165,15 @@ class StudyFile(Section):
             raise ValueError("models.final_models: external files are scored by the final models")
         if self.validation.scheme == "leave_one_site_out" and not self.data.site:
             raise ValueError("data.site: leave_one_site_out needs the column that holds the site")
+        if self.validation.scheme == "temporal" and not self.data.date:
+            raise ValueError("data.date: the temporal scheme needs the column that holds the date")
+        if not (self.fits_models or self.scores or self.data.comparators):
+            raise ValueError("models.names: with no model, the study needs a [scores.NAME] table")
         return self
+
+    @property
+    def fits_models(self) -> bool:
+        return self.models.names != []
 
 
 class Study(StudyFile):

@@ -164,15 +164,49 @@ FINAL_MODELS = Table(
 )
 EQUATIONS = Table(
     "equations",
-    "One row for each term of a final logistic regression, in the predictors' own units.",
+    "One row for each term of a final additive model, in the predictors' own units.",
     MODEL
     | {
         "predictor": text("The column; NULL for the intercept."),
         "level": text("The level that the term stands for; NULL for a number."),
-        "coefficient": number("The change in log odds for one unit, or for having the level."),
-        "odds_ratio": number("exp(coefficient); NULL for the intercept."),
-        "imputed": text("The value that stands in when the predictor is missing."),
+        "coefficient": number("What the term is multiplied by, in the log odds."),
+        "odds_ratio": number("exp(coefficient); NULL for the intercept and within a spline."),
+        "imputed": text("The value that stands in when the predictor is missing, or `chained`."),
+        "term": text(
+            "For a value x: intercept (1), linear (x), cubic (max(x - knot, 0)^3), logit "
+            "(ln(x / (1 - x))), level (1 if x is the level) or missing (1 if x was missing)."
+        ),
+        "knot": number("Of a cubic term."),
     },
+)
+_EFFECT = MODEL | {
+    "predictor": text("The column."),
+    "level": text("The level; NULL for a number."),
+    "value": number("The number; NULL for a level."),
+    "reference": text("The number or level that it is set against."),
+    "odds_ratio": number("With the other predictors held fixed."),
+    "ci_low": number("The lower end of an approximate 95% interval, given the chosen penalty."),
+    "ci_high": number("Its upper end. Both are NULL for logistic_regression."),
+}
+EFFECTS = Table(
+    "effects", "One row for each point of each number's curve in a final additive model.", _EFFECT
+)
+ODDS_RATIOS = Table(
+    "odds_ratios",
+    "One row for each number (between its quartiles) and level in a final additive model.",
+    _EFFECT,
+)
+FOLD_KEPT = Table(
+    "fold_kept",
+    "One row for each predictor in each outer fold, of each model that can drop predictors.",
+    MODEL
+    | FOLD
+    | {"predictor": text("The original column."), "kept": flag("Whether it has any effect.")},
+)
+MISSING_DATA_PREDICTIONS = Table(
+    "missing_data_predictions",
+    "One row for each held-out risk of the recommended model, refitted with another missing_data.",
+    {"analysis": text("simple, chained or indicator.")} | MODEL | FOLD | ROW | RISK,
 )
 LEAK_STEPS = Table(
     "leak_steps",
@@ -221,6 +255,10 @@ RECORDED = (
     EXTERNAL_PREDICTIONS,
     FINAL_MODELS,
     EQUATIONS,
+    EFFECTS,
+    ODDS_RATIOS,
+    FOLD_KEPT,
+    MISSING_DATA_PREDICTIONS,
     LEAK_STEPS,
     PROVENANCE,
     RUN_HISTORY,

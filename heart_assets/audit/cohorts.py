@@ -1,5 +1,7 @@
 """Acting on a table's audit: the cohort that a study analyses, and the flow that leads to it."""
 
+from collections.abc import Iterable
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -7,8 +9,11 @@ import pandas as pd
 
 from heart_assets.audit.findings import Finding, counted, example_rows
 from heart_assets.audit.table import TableAudit
+from heart_assets.errors import InputError
 from heart_assets.reading.cells import as_text, words_of
 from heart_assets.reading.cleaning import named_column
+from heart_assets.reading.dates import parse_dates
+from heart_assets.reading.scores import Formula, study_formulas
 from heart_assets.reading.source import PREDICTOR_ROLES, CleanTable, SourceTable, with_role
 from heart_assets.science.cohort import Cohort, Sample
 from heart_assets.study import Study
@@ -46,6 +51,20 @@ def build_cohort(
             )
     for name in with_role(roles, "id"):
         findings += _missing_ids(source, name)
+    labels, date = frame[with_role(roles, "id", "site")], None
+    if study.data.date:
+        name = named_column(source, study, "date", study.data.date)
+        date = parse_dates(source, name)
+        labels = labels.assign(
+            **{name: pd.Series(date.astype(str), dtype="str").mask(np.isnat(date))}
+        )
+        findings += _missing_dates(source, name, date)
+    formulas = study_formulas(study, source, roles)
+    scores, notes = score_columns(formulas.values(), source)
+    findings += notes
+    for name in scores:
+        if not scores[name].count():
+            raise InputError(f"{source.name}: the score {name!r} has no value in any row.")
     cohort = Cohort(
         Sample(
             frame[with_role(roles, *PREDICTOR_ROLES)],
@@ -54,13 +73,38 @@ def build_cohort(
             patient,
         ),
         site,
-        comparators=frame[with_role(roles, "comparator")],
+        comparators=scores,
         subgroups=frame[_subgroups(study, cleaned)],
-        labels=frame[with_role(roles, "id", "site")],
+        labels=labels,
         alternative_counts=counts if identity.is_copy.any() else None,
         coded_gaps=gaps,
+        date=date,
+        formulas={name: asdict(formula) for name, formula in formulas.items()},
     )
     return cohort, findings
+
+
+def score_columns(
+    formulas: Iterable[Formula], source: SourceTable
+) -> tuple[pd.DataFrame, list[Finding]]:
+    """Each existing score's risks, and a count of the rows that have none."""
+    scores = {each.name: each.risks(source.frame, source.where) for each in formulas}
+    findings = []
+    for name, risks in scores.items():
+        if len(absent := np.flatnonzero(risks.isna())):
+            message = f"The score {name!r} has no value in {len(absent):,} of {len(risks):,} rows."
+            action = "It is evaluated, updated and compared with each model on the other rows."
+            where = (name, len(absent), example_rows(source, absent))
+            findings.append(Finding("missing_score", "warning", message, action, *where))
+    return pd.DataFrame(scores, source.frame.index), findings
+
+
+def _missing_dates(source: SourceTable, name: str, date: np.ndarray) -> list[Finding]:
+    absent = np.flatnonzero(np.isnat(date))
+    message = f"{counted(len(absent), 'row has', 'rows have')} no date in {name!r}."
+    action = "The temporal scheme leaves such rows out of its folds. Final models use them."
+    where = (name, len(absent), example_rows(source, absent))
+    return [Finding("missing_date", "warning", message, action, *where)] * bool(len(absent))
 
 
 def _missing_ids(source: SourceTable, name: str) -> list[Finding]:

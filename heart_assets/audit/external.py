@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from heart_assets.audit.cohorts import patient_codes
+from heart_assets.audit.cohorts import patient_codes, score_columns
 from heart_assets.audit.findings import (
     KEPT,
     LEFT_ALONE,
@@ -37,18 +37,18 @@ from heart_assets.reading.cells import (
     listing,
     unify_levels,
 )
-from heart_assets.reading.cleaning import check_risks, without_gaps
+from heart_assets.reading.cleaning import without_gaps
 from heart_assets.reading.codes import as_codes
 from heart_assets.reading.columns import levels_of, names_patient
 from heart_assets.reading.labelling import encode_outcome
 from heart_assets.reading.new_patients import (
     Seen,
     find_columns,
-    numbers_of,
     score_frame,
 )
 from heart_assets.reading.personal import quoted
 from heart_assets.reading.redcap import one_row_per_record
+from heart_assets.reading.scores import Formula
 from heart_assets.reading.source import MAX_LEVELS, CleanTable, SourceTable, with_role
 from heart_assets.science.cohort import Cohort, Sample
 from heart_assets.science.evaluation.levels import as_levels
@@ -112,6 +112,8 @@ def external_cohort(
     )
     scorable = np.flatnonzero(published | screened.scorable)
     source, rows = source.take(scorable), rows[scorable]
+    scores, notes = score_columns(map(Formula.restore, cohort.formulas.values()), source)
+    findings += notes
     findings = [replace(f, message=f"External file {table.name}: {f.message}") for f in findings]
     if not len(rows):
         return None, findings
@@ -119,7 +121,7 @@ def external_cohort(
     sample = Sample(
         source.frame[predictors], cohort.sample.categorical, outcome[rows].astype(np.int64), patient
     )
-    return Cohort(sample, comparators=source.frame[list(cohort.comparators)]), findings
+    return Cohort(sample, comparators=scores), findings
 
 
 def _in_training_terms(
@@ -127,8 +129,7 @@ def _in_training_terms(
 ) -> tuple[SourceTable, np.ndarray]:
     """The rows with an outcome, under the training names."""
     (outcome_name,), labelling = with_role(cleaned.roles, "outcome"), cleaned.labelling
-    needed = [outcome_name, *cohort.comparators]
-    own, *comparators = find_columns(table.name, list(table.frame), needed)
+    (own,) = find_columns(table.name, list(table.frame), [outcome_name])
     table = without_gaps(table, cohort.coded_gaps)
     column = table.frame[own]
     outcome = encode_outcome(column, labelling)
@@ -144,9 +145,8 @@ def _in_training_terms(
     labelled = np.flatnonzero(~np.isnan(outcome))
     table = table.take(labelled)
     columns = dict(score_frame(table, seen, {}).items()) | {outcome_name: table.frame[own]}
-    for name, found in zip(cohort.comparators, comparators, strict=True):
-        columns[name] = numbers_of(table, found)
-        check_risks(table, columns[name])
+    for formula in map(Formula.restore, cohort.formulas.values()):
+        columns = dict(score_frame(table, formula.inputs, {}).items()) | columns
     for name in with_role(cleaned.roles, "id", "identifier", "date"):
         if spelling := table.find(name):
             columns[name] = unify_levels(as_codes(table, spelling))

@@ -78,7 +78,7 @@ def prepare(study: Study, cleaned: CleanTable, external: list[SourceTable]) -> P
     columns = [(name, column.role, _detail(name, column, cohort)) for name, column in roles.items()]
     steps = flow_steps(cleaned, cohort)
     return Prepared(
-        cohort,
+        replace(cohort, external={name: each.sample for name, each in cohorts.items()}),
         cohorts,
         pd.DataFrame([found.record() for found in findings], columns=list(FINDINGS.columns)),
         pd.DataFrame(steps).assign(position=np.arange(len(steps)))[list(COHORT_FLOW.columns)],

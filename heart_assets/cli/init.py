@@ -32,23 +32,23 @@ _DATA_KEYS: dict[str, tuple[str, Any]] = {
     "positive": ("the value or values that mark the event", None),
     "id": ("a patient's rows never straddle a split", "patient"),
     "site": ("the hospital or centre", "hospital"),
+    "date": ("when each row was recorded", "admitted"),
     "exclude": ("never predictors, such as what is only known after the outcome", []),
     "keep": ("predictors, whatever the audit takes them for", []),
     "numeric": ("where a column was taken for the other kind", []),
     "categorical": ("", []),
     "missing": ("codes that mean not recorded", {"smoker": [9]}),
-    "comparators": ("columns with an existing model's risks, from 0 to 1", []),
     "external": ("files that the final models score, and never train on", []),
 }
 _PACKED = re.compile(r"(?i)\.(gz|bz2|xz|zip)$")
 _REST = """
 [validation]
-scheme = "repeated_folds"  # or "holdout", or "leave_one_site_out" with a site
+scheme = "{scheme}"  # {others}
 folds = 5
 repeats = 5
 
 [models]
-# names = ["logistic_regression", "catboost"]  # all twelve, unless some are named
+{names}
 """
 
 
@@ -57,7 +57,7 @@ def execute(arguments: argparse.Namespace) -> int:
     path = home.studies / f"{_free_name(home, arguments)}.toml"
     tables = [read_table(file, arguments.table, arguments.encoding) for file in arguments.files]
     source = merge_tables(tables)
-    study = parse_study(_study_text(_data_section(source, arguments, path.parent)), path)
+    study = parse_study(_study_text(_data_section(source, arguments, path.parent), source), path)
     try:
         cleaned = clean(source, study)
     except StrayError as error:
@@ -114,7 +114,7 @@ def _data_section(
         "table": arguments.table,
         "encoding": arguments.encoding,
     }
-    for option in ("outcome", "id", "site"):
+    for option in ("outcome", "id", "site", "date", "score"):
         name = getattr(arguments, option)
         data[option] = None if name is None else column(option, name)
     for option in ("exclude", "categorical"):
@@ -140,7 +140,7 @@ def _data_section(
     return data
 
 
-def _study_text(data: dict[str, Any]) -> str:
+def _study_text(data: dict[str, Any], source: SourceTable) -> str:
     lines = ["version = 1", "", "[data]"]
     for name, (comment, example) in _DATA_KEYS.items():
         note = f"  # {comment}" if comment else ""
@@ -148,7 +148,20 @@ def _study_text(data: dict[str, Any]) -> str:
             lines.append(setting(name, data[name]) + note)
         elif example is not None:
             lines.append(f"# {setting(name, example)}{note}")
-    return "\n".join(lines) + "\n" + _REST
+    scheme, others = "repeated_folds", 'or "holdout", "leave_one_site_out" or "temporal"'
+    if data["date"]:
+        scheme, others = "temporal", 'trains on earlier periods; or "repeated_folds"'
+    names = '# names = ["logistic_regression", "catboost"]  # all fourteen, unless some are named'
+    scores = '# [scores.old]  # an existing score\n# column = "old_risk"  # or sql = "..."\n'
+    if data["score"]:
+        name = "_".join(re.findall(r"[A-Za-z0-9]+", data["score"]))[:64] or "score"
+        scores = f"[scores.{name}]\n{setting('column', data['score'])}\n"
+        named = {data[role] for role in ("outcome", "id", "site", "date", "score")}
+        names += "; [] fits none"
+        if not set(source.frame) - named - set(data["exclude"]):
+            names = "names = []  # there is no predictor, so the score is validated alone"
+    rest = _REST.format(scheme=scheme, others=others, names=names)
+    return "\n".join([*lines, rest, scores])
 
 
 def _write_new(path: Path, text: str) -> None:

@@ -73,6 +73,10 @@ def build_parser() -> argparse.ArgumentParser:
         )
     init.add_argument("--id", metavar="COL", help="the patient's identifier")
     init.add_argument("--site", metavar="COL", help="the hospital or centre")
+    init.add_argument(
+        "--date", metavar="COL", help="when each row was recorded, to validate over time"
+    )
+    init.add_argument("--score", metavar="COL", help="an existing score's risk, from 0 to 1")
     init.add_argument("--name", metavar="NAME", help="the study's name (the first file's)")
 
     predict = commands.add_parser("predict", help="score new patients, as CSV with a risk column")

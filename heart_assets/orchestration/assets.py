@@ -82,7 +82,7 @@ def _materialise(
             for name in figures:
                 work.update_upstream(context, run, run.graph[name])
             run.start_figures(figures)
-        elif node.name == "predictions" and not run.fits.complete:
+        elif node.name == "predictions" and not run.fits.has_results:
             context.log.warning("No model has all its folds yet, so the results stay as they were.")
             return
     value, version = run.value(node.name), run.version(node.name)

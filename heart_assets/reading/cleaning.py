@@ -50,6 +50,7 @@ _DECLARED: dict[str, tuple[Role, str]] = {
     "outcome": ("outcome", ""),
     "id": ("id", "a patient's rows stay on one side of every split"),
     "site": ("site", ""),
+    "date": ("date", "when the row was recorded; not a predictor"),
     "comparators": ("comparator", "an existing score, set beside the models"),
     "exclude": ("excluded", "listed under `exclude`"),
     "numeric": ("numeric", ""),
@@ -213,19 +214,6 @@ def named_column(source: SourceTable, study: Study, entry: str, name: str) -> st
     return found
 
 
-def check_risks(source: SourceTable, risks: pd.Series) -> None:
-    """A comparator is scored on the same rows as the models, so it needs a risk in each."""
-    wrong = np.flatnonzero(~risks.between(0, 1))
-    if len(wrong):
-        value = risks.iloc[wrong[0]]
-        problem = "is empty" if np.isnan(value) else f"holds {listing([value])}"
-        raise InputError(
-            f"{source.where(wrong[0])}, column {risks.name!r}: a comparator is a risk from 0 to 1 "
-            f"in every row, and this cell {problem} ({len(wrong):,} such rows). Divide "
-            "percentages by 100, and turn points into risks."
-        )
-
-
 def _declared_roles(source: SourceTable, study: Study) -> dict[str, ColumnRole]:
     roles: dict[str, ColumnRole] = {}
     entries: dict[str, str] = {}
@@ -242,6 +230,9 @@ def _declared_roles(source: SourceTable, study: Study) -> dict[str, ColumnRole]:
                     f"{study.locate('data', entry)}: data.{entry}: {column!r} is already "
                     f"named under `{earlier}`, and a column has one role."
                 )
+    for score in study.scores.values():
+        if found := score.column and source.find(score.column):
+            roles.setdefault(found, ColumnRole(*_DECLARED["comparators"]))
     return roles
 
 
@@ -306,8 +297,6 @@ def _stray_error(stray: Stray, source: SourceTable, study: Study) -> StrayError:
 
 
 def _check_roles(source: SourceTable, roles: dict[str, ColumnRole], study: Study) -> None:
-    for name in with_role(roles, "comparator"):
-        check_risks(source, source.frame[name])
     for name in with_role(roles, "categorical", "site"):
         if (levels := source.frame[name].nunique()) > MAX_LEVELS:
             raise InputError(
@@ -322,7 +311,7 @@ def _check_roles(source: SourceTable, roles: dict[str, ColumnRole], study: Study
                 f"{study.locate('evaluation', 'subgroups')}: evaluation.subgroups: {name!r} "
                 f"holds {personal.detail}, which no report shows."
             )
-    if not with_role(roles, *PREDICTOR_ROLES):
+    if study.fits_models and not with_role(roles, *PREDICTOR_ROLES, "comparator"):
         taken = "; ".join(f"{name!r}: {column.role}" for name, column in list(roles.items())[:20])
         raise StudyError(
             f"{study.locate('data', 'keep')}: no column of {source.name} is left to predict from "

@@ -1,10 +1,15 @@
 """The methods, written out from the study's own settings."""
 
+from collections.abc import Iterator
+
 from heart_assets.reporting.exhibits.exhibit import Results
 from heart_assets.reporting.wording import count_of, in_sentence, listed
+from heart_assets.science.fitting.plan import plan_models
 from heart_assets.science.metrics.registry import METRICS
+from heart_assets.science.recipes.missing import TREATMENTS
 from heart_assets.science.recipes.registry import RECIPES
 from heart_assets.science.schemes.registry import scheme_of
+from heart_assets.study import ModelEntry
 
 
 def methods(results: Results) -> dict[str, str]:
@@ -21,7 +26,14 @@ def _validation(results: Results) -> str:
     data, validation = results.study.data, results.study.validation
     scheme = scheme_of(results.study).description()
     event = f" being {listed(map(str, data.positive), 'or')}" if data.positive else ""
-    rows, patients = results.cohort_rows, results["sample_size"]["patients"].iloc[0]
+    rows, sizes = results.cohort_rows, results["sample_size"]["patients"]
+    if not results.study.fits_models:
+        return (
+            f"We validated {listed(model.label for model in results.ranking)} for "
+            f"“{data.outcome}”{event} in {rows['all']:,} rows, of which {rows['event']:,} had the "
+            f"event. Performance was estimated by {scheme}."
+        )
+    patients = sizes.iloc[0]
     text = (
         f"We predicted “{data.outcome}”{event} from "
         f"{count_of(len(results['missing_values']), 'predictor')} in {rows['all']:,} rows, of "
@@ -38,6 +50,13 @@ def _validation(results: Results) -> str:
 
 def _fitting(results: Results) -> str:
     study, models = results.study, results["models"]
+    scores = [
+        f"The existing score {name} was "
+        + (f"the column “{score.column}”." if score.column else f"{score.sql}, in SQL.")
+        for name, score in study.scores.items()
+    ]
+    if not study.fits_models:
+        return " ".join(["No model was fitted, and no value was imputed.", *scores])
     fitted = [in_sentence(model.label) for model in results.ranking if not model.comparator]
     weights = "Classes were not reweighted, unless a model’s own settings say so."
     if study.models.class_weights == "balanced":
@@ -49,14 +68,35 @@ def _fitting(results: Results) -> str:
         [
             f"We fitted {listed(fitted)}.",
             RECIPES[study.models.scaling].sentence,
+            *filter(None, [TREATMENTS[study.models.missing_data].sentence]),
+            *_own_ways(results),
             "All of this was estimated within each training set. Where there was a search, "
             f"settings were chosen by {METRICS[study.models.select_by].in_prose} over "
             f"{study.validation.inner_folds} inner folds.",
             weights,
             *notes,
+            *scores,
             "Final models were tuned and fitted in the same way on the whole cohort.",
         ]
     )
+
+
+def _own_ways(results: Results) -> Iterator[str]:
+    """Where a model has a recipe or predictors of its own."""
+    study, shown = results.study, {model.model for model in results.ranking}
+    for plan in plan_models(study):
+        entry, name = study.models.entries.get(plan.name, ModelEntry()), in_sentence(plan.label)
+        if plan.name not in shown:
+            continue
+        if plan.score:
+            yield f"The model {name} updated the score {plan.score}."
+        if plan.scaling != study.models.scaling:
+            sentence = RECIPES[plan.scaling].sentence
+            yield f"For {name}, {sentence[0].lower()}{sentence[1:]}"
+        if entry.predictors:
+            yield f"Of the predictors, {name} had only {listed(entry.predictors)}."
+        if entry.without:
+            yield f"Of the predictors, {name} lacked {listed(entry.without)}."
 
 
 def _inference(results: Results) -> str:
@@ -69,7 +109,8 @@ def _inference(results: Results) -> str:
         "threshold tables and subgroups use one held-out risk for each row, averaged over any "
         f"repeats. Bootstraps drew {evaluation.bootstrap:,} resamples of patients. The best "
         "model’s score was corrected for selection by picking a winner in each resample and "
-        "scoring it on the patients left out."
+        "scoring it on the patients left out. Log loss, Brier score and net benefit were compared "
+        "by the same test, and added predictors were called useful when it showed a lower log loss."
     )
 
 

@@ -11,7 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from heart_assets.reporting import wording
 from heart_assets.reporting.checklist import checklist
-from heart_assets.reporting.exhibits import cohort, performance, transport
+from heart_assets.reporting.exhibits import cohort, performance, regressions, transport
 from heart_assets.reporting.exhibits.exhibit import ExhibitMaker, Results
 from heart_assets.reporting.export import as_latex, write_csv
 from heart_assets.reporting.figures.registry import FigureSpec, RenderedFigure
@@ -26,6 +26,7 @@ REPORT_NEEDS = (
     "final_models",
     "findings",
     "models",
+    "odds_ratios",
     "provenance",
     "run_history",
 )
@@ -36,11 +37,15 @@ STUDY_EXHIBITS: tuple[ExhibitMaker, ...] = (
     performance.against_leader,
     performance.thresholds,
     performance.behaviour,
-    performance.equations,
+    regressions.equations,
+    regressions.odds_ratios,
+    regressions.added_value,
     performance.changes,
     transport.subgroups,
     transport.sites,
+    transport.periods,
     transport.external,
+    transport.case_mix,
     cohort.flow,
     cohort.table_one,
     cohort.sample_size,

@@ -4,18 +4,19 @@ from typing import Any
 
 import pandas as pd
 
+from heart_assets.reporting import further_verdicts as further
 from heart_assets.reporting.exhibits.exhibit import Results
 from heart_assets.reporting.wording import (
     count_of,
     decimal,
     in_sentence,
     listed,
-    span,
     with_interval,
 )
 from heart_assets.science.evaluation.evidence import Evidence
 from heart_assets.science.evaluation.performance import headline_metrics
 from heart_assets.science.evaluation.result import Rows, result
+from heart_assets.science.fitting.plan import plan_models
 from heart_assets.science.statistics.estimates import ALPHA
 from heart_assets.tables import flag, text
 
@@ -35,6 +36,8 @@ _FINDINGS = {
     "informative_gaps": "missing values that reveal the site or outcome",
     "inverted_label": "an inverted label",
     "label_disagreement": "labels that disagree with a known dataset",
+    "missing_date": "rows without a date",
+    "missing_score": "rows without an existing score",
     "missing_id": "rows without an id",
     "missing_site": "rows without a site",
     "na_level": "an NA that may be a level",
@@ -64,6 +67,11 @@ declare_verdicts = result(
         "winner_correction",
         "sample_size",
         "site_metrics",
+        "period_metrics",
+        "added_value",
+        "case_mix",
+        "missing_values",
+        "sensitivity_analyses",
         "external_metrics",
     ),
 )
@@ -74,7 +82,10 @@ def write_verdict(evidence: Evidence, before: str, after: str) -> Rows:
     writer = _Writer(evidence)
     headline = writer.headline()
     paragraphs = [before, headline, after, writer.discrimination(), writer.comparators()]
-    paragraphs += [writer.calibration(), writer.external(), writer.data()]
+    paragraphs += [further.absent_scores(evidence), further.added_predictors(writer)]
+    paragraphs += [writer.calibration(model) for model in writer.judged]
+    paragraphs += [writer.external(), further.largest_shift(writer)]
+    paragraphs += [further.missing_data(writer, evidence), writer.data()]
     yield {
         "recommended_model": writer.choice.model,
         "leading_model": writer.leader.model,
@@ -88,8 +99,14 @@ def write_verdict(evidence: Evidence, before: str, after: str) -> Rows:
 class _Writer(Results):
     def __init__(self, evidence: Evidence) -> None:
         super().__init__(evidence.study, evidence.tables)
-        self.existing = [model for model in self.ranking if model.comparator]
-        self.fitted = [model for model in self.ranking if not model.comparator]
+        # With nothing fitted, the existing scores are the candidates.
+        apart = self.study.fits_models
+        self.existing = [model for model in self.ranking if model.comparator and apart]
+        self.fitted = [model for model in self.ranking if not (model.comparator and apart)]
+        self.part = evidence.scheme.part
+        plans = {plan.name: plan for plan in plan_models(self.study)}
+        self.updated = plans[self.choice.model].score if apart else None
+        self.judged = [self.choice, *self.existing] if apart else self.fitted
         self.metrics = headline_metrics(self.tables)
         self.leader = self.fitted[0]
         self.name = in_sentence(self.choice.label)
@@ -109,11 +126,18 @@ class _Writer(Results):
         label = self.choice.label
         if pd.isna(self.choice.p_chance):
             return "No model can be judged: too few held-out patients have each outcome."
+        if not self.study.fits_models:
+            return self._headline_of_scores()
         if not self.beats_chance:
             return "No model is shown to predict better than chance, so none should be used."
         if self.study.replication.as_published:
             return "These scores reproduce a published analysis, and recommend no model for use."
-        if unbeaten := [each.label for each in self.existing if not self._choice_beats(each)]:
+        unbeaten = [each.label for each in self.existing if not self._choice_beats(each)]
+        if unbeaten == [self.updated] and self._lowers_loss(self.updated):
+            return (
+                f"Prefer {self.name}: it gives better risks than {self.updated}, which it updates."
+            )
+        if unbeaten:
             return (
                 f"{label} is the model to prefer among those fitted, but it is not shown to "
                 f"improve on the existing {listed(unbeaten)}."
@@ -122,6 +146,10 @@ class _Writer(Results):
             return f"{label}, the only model fitted, predicts better than chance."
         if len(self.tied) == 1:
             return f"Prefer {self.name}: it discriminates better than every other model."
+        added = self.of_choice("added_value")
+        tied = added["baseline"].isin([model.model for model in self.tied])
+        if (added["useful"] & tied).any():
+            return f"Prefer {self.name}: its further predictors improve the risks."
         if self.choice is self.leader:
             return f"Prefer {self.name}: it is the simplest of the best models."
         gap = -self.choice.difference
@@ -131,6 +159,15 @@ class _Writer(Results):
                 f"to be worse, but {in_sentence(self.leader.label)} scores {decimal(gap)} higher."
             )
         return f"Prefer {self.name}: no more complex model is shown to be usefully better."
+
+    def _headline_of_scores(self) -> str:
+        if not self.beats_chance:
+            return "No score is shown to predict better than chance in this cohort."
+        if len(self.fitted) == 1:
+            return f"The score {self.name} predicts better than chance in this cohort."
+        if len(self.tied) == 1:
+            return f"The score {self.name} discriminates better than every other in this cohort."
+        return f"The score {self.name} has the highest ROC-AUC, but is not shown to be the best."
 
     def discrimination(self) -> str:
         if pd.isna(self.leader.roc_auc):
@@ -180,7 +217,7 @@ class _Writer(Results):
 
     def _simplest(self) -> str:
         choice = self.choice
-        if len(self.tied) == 1:
+        if len(self.tied) == 1 or not self.study.fits_models:
             return ""
         if choice is self.leader:
             unsure = sum(model.standing == "inconclusive" for model in self.tied)
@@ -200,19 +237,25 @@ class _Writer(Results):
             f"{self.margin}: it may trail the leader by up to {decimal(-choice.ci_low)}."
         )
 
-    def _test_against(self, existing: Any) -> pd.Series:
-        tests, pair = self["comparisons"], [self.choice.model, existing.model]
-        deciding = tests[tests["decides"] & (tests["metric"] == "roc_auc")]
-        return deciding[deciding["model_a"].isin(pair) & deciding["model_b"].isin(pair)].iloc[0]
+    def _test_against(self, existing: str, metric: str = "roc_auc") -> pd.Series:
+        """The deciding test, with `sign` to turn its difference into the choice's minus theirs."""
+        tests, pair = self["comparisons"], [self.choice.model, existing]
+        deciding = tests[tests["decides"] & (tests["metric"] == metric)]
+        own = deciding[deciding["model_a"].isin(pair) & deciding["model_b"].isin(pair)]
+        return own.assign(sign=2 * (own["model_a"] == self.choice.model) - 1).iloc[0]
 
     def _choice_beats(self, existing: Any) -> bool:
-        test = self._test_against(existing)
-        return test["conclusion"] == "different" and test["model_a"] == self.choice.model
+        test = self._test_against(existing.model)
+        return test["conclusion"] == "different" and test["sign"] * test["difference"] > 0
+
+    def _lowers_loss(self, existing: Any) -> bool:
+        test = self._test_against(existing, "log_loss")
+        return test["conclusion"] == "different" and test["sign"] * test["difference"] < 0
 
     def comparators(self) -> str:
         sentences = []
         for existing in self.existing:
-            conclusion = self._test_against(existing)["conclusion"]
+            conclusion = self._test_against(existing.model)["conclusion"]
             if conclusion == "different":
                 relation = "is worse than" if self._choice_beats(existing) else "is better than"
             elif conclusion == "inconclusive":
@@ -223,13 +266,24 @@ class _Writer(Results):
                 f"The existing {existing.label}, at {self.stated(existing, 'roc_auc')}, "
                 f"{relation} {self.name}."
             )
+            loss = self._test_against(existing.model, "log_loss")
+            if loss["conclusion"] == "different":
+                better = "better" if self._lowers_loss(existing.model) else "worse"
+                sentences.append(
+                    f"The risks from {self.name} are {better}: their log loss differs by "
+                    f"{further.difference(loss, sign=loss['sign'])}."
+                )
         return " ".join(sentences)
 
-    def calibration(self) -> str:
-        if not self.beats_chance:
+    def _by_part(self, model: Any, metric: str) -> pd.DataFrame:
+        rows = self[f"{self.part or 'site'}_metrics"]
+        return rows[(rows["model"] == model.model) & (rows["metric"] == metric)]
+
+    def calibration(self, model: Any) -> str:
+        if not model.p_chance < ALPHA:
             return ""
-        slope = self.metric(self.choice, "calibration_slope")
-        ratio = self.metric(self.choice, "observed_expected")
+        slope = self.metric(model, "calibration_slope")
+        ratio = self.metric(model, "observed_expected")
         checks = (
             (ratio, GOOD_RATIO, "too high on average", "too low on average"),
             (slope, GOOD_SLOPE, "too extreme", "too close to the average"),
@@ -241,10 +295,11 @@ class _Writer(Results):
             elif row["mean"] > high and row["ci_low"] > 1:
                 faults.append(above)
         bounds = [(row, low, high) for row, (low, high), *_ in checks]
-        sites = self.of_choice("site_metrics", "observed_expected")
+        sites = self._by_part(model, "observed_expected")
         off = ((sites["ci_low"] > GOOD_RATIO[1]) | (sites["ci_high"] < GOOD_RATIO[0])).sum()
         if off:  # errors in opposite directions would cancel in the mean
-            judgement = f"are clearly wrong at {off} of {len(sites)} sites, and need recalibration"
+            where = f"{'at' if self.part == 'site' else 'in'} {off} of {len(sites)} {self.part}s"
+            judgement = f"are clearly wrong {where}, and need recalibration"
         elif faults:
             judgement = f"are {listed(faults)}, and need recalibration"
         elif all(low <= row["ci_low"] and row["ci_high"] <= high for row, low, high in bounds):
@@ -253,23 +308,16 @@ class _Writer(Results):
             judgement = "look well calibrated, though the data cannot rule out a fault"
         else:
             judgement = "may be miscalibrated, but the data are too few to say"
-        slope_text = f"slope {self.stated(self.choice, 'calibration_slope', 2)}"
+        slope_text = f"slope {self.stated(model, 'calibration_slope', 2)}"
         if pd.isna(slope["mean"]):
             slope_text = "and no slope can be fitted"
-        return (
-            f"The risks from {self.name} {judgement}: observed/expected events "
-            f"{self.stated(self.choice, 'observed_expected', 2)}, {slope_text}; 1 is ideal. "
-            f"{self._sites()}"
+        spread = further.across_parts(
+            self._by_part(model, "roc_auc")["value"], sites["value"], self.part
         )
-
-    def _sites(self) -> str:
-        auc = self.of_choice("site_metrics", "roc_auc")["value"]
-        ratio = self.of_choice("site_metrics", "observed_expected")["value"]
-        if auc.empty:
-            return ""
         return (
-            "Those are means; across the sites, observed/expected runs from "
-            f"{span(ratio.min(), ratio.max(), 2)} and ROC-AUC from {span(auc.min(), auc.max(), 2)}."
+            f"The risks from {in_sentence(model.label)} {judgement}: observed/expected events "
+            f"{self.stated(model, 'observed_expected', 2)}, {slope_text}; 1 is ideal. "
+            f"{spread}"
         )
 
     def external(self) -> str:
@@ -292,6 +340,8 @@ class _Writer(Results):
         faults = [_FINDINGS.get(kind, kind.replace("_", " ")) for kind in kinds]
         remark = f", and left {count_of(minor.sum(), 'note')} in the report" if minor.any() else ""
         sentences = [f"The data audit found {listed(faults or ['no fault'])}{remark}."]
+        if not self.study.fits_models:
+            return sentences[0]
         sizes = self["sample_size"]
         sizes = sizes[sizes["basis"] == sizes["basis"].iloc[0]]
         needed, patients = sizes["required"].max(), sizes["patients"].iloc[0]

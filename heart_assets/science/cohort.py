@@ -1,6 +1,7 @@
 """The rows that a study analyses. A row's position is its `row_id`."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -39,11 +40,14 @@ class Cohort:
     sample: Sample
     site: np.ndarray | None = None  # names, as str
     # Each of these frames has no columns, or a row for every row of the sample.
-    comparators: pd.DataFrame = field(default_factory=pd.DataFrame)  # risks
+    comparators: pd.DataFrame = field(default_factory=pd.DataFrame)  # risks; NaN where none
     subgroups: pd.DataFrame = field(default_factory=pd.DataFrame)  # values, not yet banded
-    labels: pd.DataFrame = field(default_factory=pd.DataFrame)  # the id and site columns as read
+    labels: pd.DataFrame = field(default_factory=pd.DataFrame)  # the id, site and date columns
     # How often each row appears in the duplicates' sensitivity analysis: more than once where
     # its copies were dropped, never where it is a copy that a replication keeps.
     alternative_counts: np.ndarray | None = None
     # Codes that were read as missing, and must be in new patients too.
     coded_gaps: dict[str, list[float | str]] = field(default_factory=dict)
+    date: np.ndarray | None = None  # days; NaT where there is none
+    formulas: dict[str, dict[str, Any]] = field(default_factory=dict)  # of each existing score
+    external: dict[str, Sample] = field(default_factory=dict)  # by file, for their case mix

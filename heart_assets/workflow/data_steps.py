@@ -48,8 +48,8 @@ def cohort_table(cohort: Cohort) -> tuple[Table, pd.DataFrame]:
     values = {"row_id": np.arange(len(sample)), "outcome": sample.outcome}
     parts = (
         (sample.predictors, "A predictor."),
-        (cohort.labels, "Says whose row this is, or where from. Not a predictor."),
-        (cohort.comparators, "An existing model's risk. Not a predictor."),
+        (cohort.labels, "Says whose row this is, or where or when it is from. Not a predictor."),
+        (cohort.comparators, "An existing score's risk. Not a predictor."),
     )
     for frame, comment in parts:
         for name, column in frame.items():

@@ -9,11 +9,13 @@ import numpy as np
 import pandas as pd
 
 from heart_assets.errors import HeartError
+from heart_assets.science.cohort import Cohort
 from heart_assets.science.fitting.plan import plan_note
 from heart_assets.science.schemes.base import Fold
 from heart_assets.warehouse.fold_store import Arrays
 from heart_assets.workflow import tasks
 from heart_assets.workflow.model_tasks import Task
+from heart_assets.workflow.study_fits import Refit
 from heart_assets.workflow.study_run import StudyRun
 
 Frames = Iterator[pd.DataFrame]
@@ -26,7 +28,7 @@ def held_out_risks(run: StudyRun, model: str, folds: list[Fold]) -> Frames:
 
 
 def predictions(run: StudyRun) -> Frames:
-    if not run.fits.complete:
+    if not run.fits.has_results:
         raise HeartError(f"No model of {run.study.name} has all its folds. Materialise one first.")
     for model in run.fits.complete:
         yield from held_out_risks(run, model, run.folds)
@@ -58,10 +60,18 @@ def tuning(run: StudyRun) -> Frames:
 
 
 def fold_importance(run: StudyRun) -> Frames:
-    predictors = run.cohort.sample.predictors.columns
+    return _by_predictor(run, "importance")
+
+
+def fold_kept(run: StudyRun) -> Frames:
+    return _by_predictor(run, "kept")
+
+
+def _by_predictor(run: StudyRun, name: str) -> Frames:
     for model, fold, stored in _stored_folds(run):
-        if "importance" in stored:
-            yield _rows(model, fold, predictor=predictors, importance=stored["importance"])
+        if name in stored:
+            predictors = run.fits.models[model].sample.predictors.columns
+            yield _rows(model, fold, predictor=predictors, **{name: stored[name]})
 
 
 def learning_curves(run: StudyRun) -> Frames:
@@ -75,7 +85,18 @@ def learning_curves(run: StudyRun) -> Frames:
 
 
 def sensitivity_predictions(run: StudyRun) -> Frames:
-    refits, counts = list(run.fits.refits(run.fits.complete)), run.cohort.alternative_counts
+    return _refitted(run, list(run.fits.refits(run.fits.complete)))
+
+
+def missing_data_predictions(run: StudyRun) -> Frames:
+    ranking = run["ranking"]
+    refits = list(run.fits.reimputed(ranking.loc[ranking["recommended"], "model"].iloc[0]))
+    run.session.fitter.run("missing data", [refit.task for refit in refits])
+    return _refitted(run, refits)
+
+
+def _refitted(run: StudyRun, refits: list[Refit]) -> Frames:
+    counts = run.cohort.alternative_counts
     analyses = pd.CategoricalDtype(sorted({refit.analysis for refit in refits}))
     for analysis, model, fold, task in refits:
         rows = fold.test
@@ -89,33 +110,48 @@ def final_models(run: StudyRun) -> Frames:
     for name, task in run.fits.finals(run.fits.complete).items():
         # Named by content, so that the published model stays until its successor is published.
         file = f"models/{run.study.name}/{name}-{task.key[:8]}{task.key[-4:]}.zip"
-        params = json.dumps(run.fits.models[name].final_params())
+        params = json.dumps((run.fits.models | run.fits.scores)[name].final_params())
         yield pd.DataFrame([{"model": name, "params": params, "file": file}])
 
 
 def saved_model(run: StudyRun, name: str) -> bytes:
-    return _stored(run, run.fits.finals([name])[name])["model"].tobytes()
+    return _stored(run, run.fits.finals(run.fits.models.keys() & {name})[name])["model"].tobytes()
 
 
 def equations(run: StudyRun) -> Frames:
-    for name, task in run.fits.finals(run.fits.complete).items():
-        if (equation := _stored(run, task).get("equation")) is not None:
-            yield pd.read_parquet(io.BytesIO(equation.tobytes())).assign(model=name)
+    return _of_additive_models(run, "equation")
+
+
+def effects(run: StudyRun) -> Frames:
+    return _of_additive_models(run, "effects")
+
+
+def odds_ratios(run: StudyRun) -> Frames:
+    return _of_additive_models(run, "odds_ratios")
+
+
+def _of_additive_models(run: StudyRun, part: str) -> Frames:
+    finals = run.fits.finals(run.fits.complete)
+    for name in run.fits.complete:
+        if (table := _stored(run, finals[name]).get(part)) is not None:
+            yield pd.read_parquet(io.BytesIO(table.tobytes())).assign(model=name)
 
 
 def external_predictions(run: StudyRun) -> Frames:
     workers = run.session.workers
     for file, cohort in run.value("findings").external.items():
         sample, rows = cohort.sample, np.arange(len(cohort.sample))
+        columns = pd.concat([sample.predictors, cohort.comparators], axis=1)
         scoring = {
-            name: workers.submit(tasks.score, saved_model(run, name), sample.predictors)
+            name: workers.submit(tasks.score, saved_model(run, name), columns)
             for name in run.fits.complete
         }
         risks = {name: workers.result(future) for name, future in scoring.items()}
         patient = rows if sample.patient is None else sample.patient
         shared = {"file": file, "row_id": rows, "patient": patient, "outcome": sample.outcome}
         for name, risk in (risks | dict(cohort.comparators.items())).items():
-            yield pd.DataFrame(shared | {"model": name, "risk": np.asarray(risk)})
+            frame = pd.DataFrame(shared | {"model": name, "risk": np.asarray(risk)})
+            yield _with_score(run, cohort, name, frame)
 
 
 def _stored(run: StudyRun, task: Task) -> Arrays:
@@ -135,7 +171,16 @@ def _risks(
     frame = _rows(name, fold, row_id=rows.astype(np.int32), outcome=outcome, risk=risk)
     # At a million rows these tables are the run's largest objects.
     names = pd.CategoricalDtype([*run.fits.models, *run.cohort.comparators])
-    return frame.astype({"model": names, "repeat": np.int32, "fold": np.int32})
+    frame = frame.astype({"model": names, "repeat": np.int32, "fold": np.int32})
+    return _with_score(run, run.cohort, name, frame)
+
+
+def _with_score(run: StudyRun, cohort: Cohort, name: str, risks: pd.DataFrame) -> pd.DataFrame:
+    """An existing score, and any update of it, gives no risk to a row that lacks the score."""
+    score = run.fits.models[name].plan.score if name in run.fits.models else name
+    if score is None:
+        return risks
+    return risks[cohort.comparators[score].notna().to_numpy()[risks["row_id"]]]
 
 
 def _rows(model: str, fold: Fold, **columns: Any) -> pd.DataFrame:

@@ -15,7 +15,7 @@ from heart_assets.home import Home
 from heart_assets.replication.results import replicates_ensembles
 from heart_assets.reporting.report import REPORT_NEEDS
 from heart_assets.science.evaluation.result import Result
-from heart_assets.science.fitting.plan import plan_models
+from heart_assets.science.fitting.plan import plan_models, plan_scores
 from heart_assets.science.schemes.base import folds_table
 from heart_assets.science.schemes.registry import outer_folds
 from heart_assets.study import Study
@@ -112,7 +112,7 @@ class _Registry:
             "The rows that have an outcome, with missing values marked and a role for each column.",
             as_table=lambda cleaned: cleaned.source.frame,
             stored=False,
-            made_from=study.model_dump(mode="json", exclude=elsewhere),
+            made_from=[study.model_dump(mode="json", exclude=elsewhere), study.fits_models],
         )
         external = [raw[file] for file in data.external]
         add(
@@ -156,26 +156,34 @@ class _Registry:
                 f"{plan.label}{search}. Partition r0f1 is repeat 0, fold 1.",
                 stored=False,
                 reads=["permutations"],
-                made_from=[asdict(plan), tasks.code_digest(plan, "importance")],
+                made_from=[
+                    asdict(plan),
+                    self.settings["models"].get(plan.name),  # with its own predictors
+                    tasks.code_digest(plan, "importance"),
+                ],
             )
         models = [MODEL_PREFIX + plan.name for plan in plans]
-        self._table(fit_tables.predictions, models, found_in_run=lambda run: run.fits.complete)
+        self._table(
+            fit_tables.predictions, models or ["folds"], found_in_run=lambda run: run.fits.complete
+        )
         for rows in (
             fit_tables.models,
             fit_tables.tuning,
             fit_tables.fold_importance,
+            fit_tables.fold_kept,
             fit_tables.learning_curves,
         ):
             self._table(rows, ["predictions"])
-        if study.evaluation.sensitivity:
+        if study.evaluation.sensitivity and plans:
             self._fit("sensitivity_fits", ["tuning"], "Each fold refitted with one change.")
             self._table(fit_tables.sensitivity_predictions, ["sensitivity_fits"])
         if study.models.final_models:
-            code = [tasks.code_digest(plan, "final") for plan in plans]
+            code = [tasks.code_digest(plan, "final") for plan in (*plans, *plan_scores(study))]
             text = "Each model tuned and fitted on the whole cohort."
             self._fit("final_fits", ["predictions"], text, code)
             self._table(fit_tables.final_models, ["final_fits"])
-            self._table(fit_tables.equations, ["final_models"])
+            for rows in (fit_tables.equations, fit_tables.effects, fit_tables.odds_ratios):
+                self._table(rows, ["final_models"])
         if study.data.external:
             self._table(fit_tables.external_predictions, ["final_models"])
         if replicates_ensembles(study):
@@ -196,6 +204,9 @@ class _Registry:
                     ignores=result.ignores,
                     made_from=[broad, code_version(result.module)],
                 )
+            if result.table.name == "ranking" and "sensitivity_fits" in self.nodes:
+                # Only now is it known which model to refit.
+                self._table(fit_tables.missing_data_predictions, ["ranking", "tuning"])
         self._add(
             "results",
             "leaderboard",

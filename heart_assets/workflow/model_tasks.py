@@ -62,6 +62,10 @@ class ModelTasks:
         plan = replace(self.plan, class_weights=class_weights)
         return self._refit(fold, plan, lambda rows: rows, ["weights", class_weights])
 
+    def reimputed(self, fold: Fold, missing_data: str) -> Task:
+        plan = replace(self.plan, missing_data=missing_data)
+        return self._refit(fold, plan, lambda rows: rows, ["missing", missing_data])
+
     def recounted(self, fold: Fold, counts: np.ndarray) -> Task:
         """With each row as often as `counts` says."""
         label = ["counts", _hash_arrays(counts)]

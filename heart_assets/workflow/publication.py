@@ -122,7 +122,7 @@ def publish(run: StudyRun) -> pd.DataFrame:
 def store_folders(run: StudyRun) -> list[str]:
     steps = leak_step_tasks(run, ()) if "leak_step_fits" in run.graph else []
     others = {task.key.partition("/")[0] for task in steps}
-    return sorted({model.folder for model in run.fits.models.values()} | others)
+    return sorted({model.folder for model in (run.fits.models | run.fits.scores).values()} | others)
 
 
 def reserve_folds(run: StudyRun) -> None:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Self
 
@@ -17,6 +17,7 @@ from heart_assets.home import Home
 from heart_assets.reading import Batch
 from heart_assets.reading.cells import key, label, listing
 from heart_assets.reading.new_patients import Seen, find_columns, score_frame
+from heart_assets.reading.scores import Formula
 from heart_assets.science.fitting.model import FittedModel
 from heart_assets.workflow.final_models import load_final_model, model_warnings
 
@@ -35,7 +36,11 @@ class Scoring:
 
     def __init__(self, model: FittedModel, accept: Sequence[str], warnings: list[str]) -> None:
         self.model, self.warnings = model, warnings
-        self._seen = _seen_by(model)
+        stored = model.metadata.get("score")
+        self._formula = Formula.restore(stored) if stored else None
+        self._predictors = _seen_by(model)
+        inputs = self._formula.inputs if self._formula else []
+        self._seen = list({seen.name: seen for seen in (*inputs, *self._predictors)}.values())
         names = {key(seen.name): seen.name for seen in self._seen}
         if unknown := [name for name in accept if key(name) not in names]:
             choices = listing(names.values(), 30)
@@ -66,7 +71,7 @@ class Scoring:
             while (current := reading.result()) is not None:
                 reading = thread.submit(next, frames, None)
                 batch, frame = current
-                added = self._score(self._screen.take(frame))
+                added = self._score(self._with_score(self._screen.take(frame), batch))
                 self.warnings += [f"{note.message} {note.action}" for note in batch.notes]
                 header = _make_room(present, list(added))
                 self._renamed = {a: b for a, b in zip(present, header, strict=True) if a != b}
@@ -93,12 +98,33 @@ class Scoring:
             rows = counted(outside, "row has", "rows have")
             lines.append(f"{rows} a value unlike any in training: see `outside_training`.")
         fills = {seen.name: seen.fill for seen in self._seen}
+        drawn = self.model.preprocessor.imputer is not None
         lines += [
-            f"{name!r} was imputed as {label(fills[name])} in {counted(rows, 'row')}."
+            f"{name!r} was imputed {'from the other predictors' if drawn else f'as {label(fills[name])}'} in {counted(rows, 'row')}."
             for name, rows in self._imputed.most_common(10)
             if rows
         ]
         return lines + [f"The file's own {a!r} is now {b!r}." for a, b in self._renamed.items()]
+
+    def _with_score(self, screened: Screened, batch: Batch) -> Screened:
+        """Adds the existing score that the model needs. Its inputs are never imputed."""
+        if self._formula is None:
+            return screened
+        rows, name = np.flatnonzero(screened.scorable), self._formula.name
+        risks = self._formula.risks(
+            screened.frame.iloc[rows], lambda at: f"{batch.file}, line {batch.line[rows[at]]}"
+        )
+        frame, own = (
+            screened.frame.assign(**{name: risks}),
+            {seen.name for seen in self._predictors},
+        )
+        absent = frame[name].isna().to_numpy() & screened.scorable
+        return replace(
+            screened,
+            frame=frame,
+            missing={column: rows for column, rows in screened.missing.items() if column in own},
+            withheld=screened.withheld | {f"the score {name} has no value": absent},
+        )
 
     def _score(self, screened: Screened) -> pd.DataFrame:
         frame, scorable, rows = screened.frame, screened.scorable, len(screened.frame)
@@ -121,6 +147,8 @@ class Scoring:
 def _seen_by(model: FittedModel) -> list[Seen]:
     seen = []
     for column in model.columns:
+        if column.is_score:
+            continue
         if column.low is None or column.high is None:
             levels = column.levels if column.kind == "categorical" else None
             seen.append(Seen(column.name, levels, column.fill))

@@ -12,6 +12,7 @@ from heart_assets.errors import FitError
 from heart_assets.home import PACKAGE
 from heart_assets.science.cohort import Sample
 from heart_assets.science.fitting.dependencies import dependencies
+from heart_assets.science.fitting.equation import effects, equation, odds_ratios
 from heart_assets.science.fitting.importance import permutation_importance
 from heart_assets.science.fitting.model import fit_model
 from heart_assets.science.fitting.plan import ModelPlan, plan_models
@@ -56,6 +57,8 @@ def refit(plan: ModelPlan, params: Params, train: Sample, test: Sample, shuffles
     result = {"risk": model.predict(test.predictors)}
     if shuffles:
         result["importance"] = permutation_importance(model, test, shuffles, plan.seed)
+    if plan.entry.drops_predictors:
+        result["kept"] = model.kept()
     if model.learning_curves is not None:
         for name, values in model.learning_curves.items():
             result[f"{CURVE_PREFIX}{name}"] = values.to_numpy()
@@ -65,8 +68,15 @@ def refit(plan: ModelPlan, params: Params, train: Sample, test: Sample, shuffles
 def finalise(plan: ModelPlan, params: Params, sample: Sample, metadata: Params) -> Arrays:
     model = fit_model(plan, params, sample)
     result = {"model": np.frombuffer(dump_model(model, metadata), np.uint8)}
-    if (equation := model.equation()) is not None:
-        result["equation"] = np.frombuffer(equation.to_parquet(), np.uint8)
+    if plan.entry.additive:
+        tables = {
+            "equation": equation(model),
+            "effects": effects(model, sample),
+            "odds_ratios": odds_ratios(model, sample),
+        }
+        result |= {
+            name: np.frombuffer(each.to_parquet(), np.uint8) for name, each in tables.items()
+        }
     return result
 
 

@@ -15,7 +15,7 @@ from heart_assets.study import parse_study
 from heart_assets.tables import RECORDED
 from heart_assets.workflow.outputs import FIGURES, RESULTS, render_figure, write_report
 
-SCHEMES = ("repeated_folds", "holdout", "leave_one_site_out")
+SCHEMES = ("repeated_folds", "holdout", "leave_one_site_out", "temporal")
 RESULT_BY_NAME = {result.table.name: result for result in RESULTS}
 
 
@@ -54,7 +54,8 @@ def make_cohort(rows=300, seed=0, sites=0):
     predictors.loc[::17, "marker"] = np.nan
     site = np.array([f"site {row % sites}" for row in range(rows)]) if sites else None
     sample = Sample(predictors, ("sex",), outcome)
-    return Cohort(sample, site, subgroups=predictors[["sex", "age"]]), log_odds
+    date = np.datetime64("2020-01-01") + np.arange(rows) * 3
+    return Cohort(sample, site, subgroups=predictors[["sex", "age"]], date=date), log_odds
 
 
 def noisy_risks(log_odds, noise, seed=1):
@@ -112,7 +113,7 @@ def tables_for(study, cohort, risks, comparators=(), folds=None, **recorded):
 def full_tables(scheme, paper=None, name="marker"):
     """A study with every recorded table. `name` stands wherever a user's text can."""
     replication = f'[replication]\npaper = "{paper}"\nas_published = true' if paper else ""
-    data = 'site = "site"\nexternal = "later.csv"'
+    data = 'site = "site"\ndate = "day"\nexternal = "later.csv"'
     study = make_study(data, f'scheme = "{scheme}"\nrepeats = 2', more=replication)
     cohort, log_odds = make_cohort(sites=3)
     predictors = cohort.sample.predictors.rename(columns={"marker": name})
@@ -160,8 +161,12 @@ def full_tables(scheme, paper=None, name="marker"):
     record("cohort_flow", (0, f"Rows read from {name}", 0, 300))
     record("final_models", (first, '{"C": 1}', "model.bin"))
     record(
-        "equations", (first, None, None, -1.0, None, None), (first, "sex", name, 0.5, 1.65, name)
+        "equations",
+        (first, None, None, -1.0, None, None, "intercept", np.nan),
+        (first, "sex", name, 0.5, 1.65, name, "level", np.nan),
     )
+    record("odds_ratios", (first, name, name, np.nan, name, 1.65, 1.1, 2.5))
+    record("effects", *((first, name, None, at, "0", 2.0**at, 1.5**at, 3.0**at) for at in range(3)))
     record("leak_steps", *((step, f"Step {step}", 300, 0, 0.9 - step / 10) for step in range(2)))
     record("provenance", ("data", name, "ab" * 32), ("library", "numpy", "2.4.6"))
     record(

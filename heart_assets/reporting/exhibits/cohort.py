@@ -84,12 +84,14 @@ def table_one(results: Results) -> Iterator[Exhibit]:
             ]
             for row in missing[missing["missing"] > 0].itertuples()
         ],
-        "The other predictors are complete. Gaps are filled inside each training set.",
+        "The other predictors are complete. Missing values are imputed inside each training set.",
     )
 
 
 def sample_size(results: Results) -> Iterator[Exhibit]:
     table = results["sample_size"]
+    if table.empty:
+        return
     first = table.iloc[0]
     unit = "rows" if results.study.replication.as_published else "patients"
     bases = table.drop_duplicates("basis")

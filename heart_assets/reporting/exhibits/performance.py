@@ -38,6 +38,7 @@ TESTS = {
     "widened_t": "Corrected t, widened",
     "corrected_t": "Corrected t",
     "site_t": "t over sites",
+    "period_t": "t over periods",
     "delong_t": "DeLong with t",
     "delong": "DeLong",
     "bootstrap": "Paired bootstrap",
@@ -79,6 +80,9 @@ def leaderboard(results: Results) -> Iterator[Exhibit]:
             ]
         )
     evaluation = results.study.evaluation
+    opening = f"Held-out results; the simplest of the best is {in_sentence(results.choice.label)}."
+    if not results.study.fits_models:
+        opening = "Nothing was fitted to this cohort."
     yield Exhibit(
         "leaderboard",
         "Leaderboard",
@@ -94,8 +98,7 @@ def leaderboard(results: Results) -> Iterator[Exhibit]:
             "Against the leader",
         ],
         rows,
-        f"Held-out results; the simplest of the best is {in_sentence(results.choice.label)}. A "
-        "lower Brier score is better. Observed/expected events (O/E) and the calibration slope "
+        f"{opening} A lower Brier score is better. Observed/expected events (O/E) and the calibration slope "
         f"should be 1. Accuracy is at a threshold of {evaluation.threshold:g}. “Equivalent” means "
         f"that the 90% interval of the gap in ROC-AUC lies within ±{evaluation.margin:g}; “too few "
         "to say” means shown neither to differ nor to be equivalent.",
@@ -296,35 +299,6 @@ def behaviour(results: Results) -> Iterator[Exhibit]:
         "The changed analysis minus the main one, with 95% intervals.",
         text_columns=(0, 1),
     )
-
-
-def equations(results: Results) -> Iterator[Exhibit]:
-    for model, terms in results["equations"].groupby("model", observed=True, sort=False):
-        terms = terms.assign(imputed=terms["imputed"].mask(terms["predictor"].duplicated()))
-        yield Exhibit(
-            f"equation_{model}",
-            f"The final equation of {in_sentence(results.labels[model])}",
-            ["Term", "Coefficient", "Odds ratio", "If missing"],
-            [
-                [
-                    _term(term.predictor, term.level),
-                    f"{term.coefficient:z.6g}".replace("-", "−"),
-                    "" if pd.isna(term.odds_ratio) else f"{term.odds_ratio:#.4g}".rstrip("."),
-                    or_blank(term.imputed),
-                ]
-                for term in terms.itertuples()
-            ],
-            "Risk = 1 / (1 + exp(−s)), where s is the intercept, plus each number times its "
-            "coefficient, plus the coefficient of each level that the patient has. A level’s odds "
-            "ratio is against the first level listed. Penalised coefficients are shrunk towards "
-            "zero, have no valid intervals, and are not causal effects.",
-        )
-
-
-def _term(predictor: str, level: str) -> str:
-    if pd.isna(predictor):
-        return "Intercept"
-    return f"{predictor}, for each unit" if pd.isna(level) else f"{predictor} = {level}"
 
 
 def changes(results: Results) -> Iterator[Exhibit]:

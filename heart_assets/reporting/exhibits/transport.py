@@ -10,10 +10,12 @@ from heart_assets.reporting.exhibits.exhibit import (
     Results,
     estimates,
     headings,
+    or_blank,
     reasons,
 )
 from heart_assets.reporting.wording import (
     NO_VALUE,
+    decimal,
     in_sentence,
     p_value,
     percent,
@@ -36,7 +38,7 @@ def _with_comparators(results: Results, name: str) -> Iterator[tuple[str, pd.Dat
     """The recommended model's rows, then each comparator's, with a suffix that tells them apart."""
     yield "", results.of_choice(name)
     for model in results.ranking:
-        if model.comparator:
+        if model.comparator and not model.recommended:
             yield f" – {model.label}", results[name][results[name]["model"] == model.model]
 
 
@@ -88,6 +90,49 @@ def sites(results: Results) -> Iterator[Exhibit]:
     )
 
 
+def periods(results: Results) -> Iterator[Exhibit]:
+    yield Exhibit(
+        "periods",
+        f"{results.choice.label} in each period",
+        ["Period", "Events", *headings(_TRANSPORT)],
+        [
+            _assessed(f"{period}{suffix}", rows, _TRANSPORT)
+            for suffix, own in _with_comparators(results, "period_metrics")
+            for period, rows in own.groupby("period", sort=False)
+        ],
+        f"With 95% intervals. {reasons(results.of_choice('period_metrics'), _TRANSPORT)}",
+    )
+
+
+def case_mix(results: Results) -> Iterator[Exhibit]:
+    def shown(row: Any, value: float) -> str:
+        if pd.notna(row.level) or pd.isna(row.predictor):
+            return percent(value, 1)
+        return NO_VALUE if pd.isna(value) else f"{float(f'{value:.4g}'):g}".replace("-", "−")
+
+    against = "Training rows" if results.study.fits_models else "The cohort"
+    for number, (population, own) in enumerate(
+        results["case_mix"].groupby("population", sort=False), 1
+    ):
+        yield Exhibit(
+            f"case_mix_{number}",
+            f"The case mix of {population}",
+            ["Column", "Level", against, "Here", "Standardised difference"],
+            [
+                [
+                    or_blank(row.predictor) or "The event",
+                    or_blank(row.level),
+                    shown(row, row.training_mean),
+                    shown(row, row.mean),
+                    decimal(row.standardised_difference, 2),
+                ]
+                for row in own.itertuples()
+            ],
+            "Means and shares of the recorded values. Rare levels are not shown.",
+            text_columns=(0, 1),
+        )
+
+
 def external(results: Results) -> Iterator[Exhibit]:
     tests, choice = results["external_comparisons"], results.choice
     names = ("roc_auc", "observed_expected", "calibration_slope", "brier")
@@ -97,7 +142,7 @@ def external(results: Results) -> Iterator[Exhibit]:
             for test in tests[tests["file"] == file].itertuples()
             if choice.model in (test.model_a, test.model_b)
         }
-        first = scored.iloc[0]
+        first = scored.loc[scored["patients"].idxmax()]
         yield Exhibit(
             f"external_{number}",
             f"The final models on {file}",

@@ -69,6 +69,8 @@ def short(text: object, limit: int = 34) -> str:
 
 def _wrapped(title: str, room: int) -> str:
     """At most two lines, broken after a space or underscore where there is one."""
+    if title.count("\n") == 1:
+        return "\n".join(short(line, room) for line in title.split("\n"))
     title = short(title, 2 * room)
     if len(title) <= room:
         return title

@@ -35,7 +35,11 @@ def ranking(canvas: Canvas, tables: Tables) -> None:
     ranked = ranked.assign(difference=ranked["difference"].mask(ranked["standing"] == "leader", 0))
     worse = (ranked["standing"] == "different") & ~ranked["comparator"]
     kinds: list[tuple[str, pd.Series, dict[str, Any]]] = [
-        ("Simplest of the best", ranked["recommended"], {"color": INK, "marker": "D"}),
+        (
+            "Simplest of the best",
+            ranked["recommended"] & ~ranked["comparator"],
+            {"color": INK, "marker": "D"},
+        ),
         (
             "Not shown to be worse",
             ~(worse | ranked["comparator"] | ranked["recommended"]),
@@ -152,6 +156,15 @@ def site_forest(canvas: Canvas, tables: Tables) -> None:
     _summaries(grid, _of_recommended(tables, "site_summaries").assign(row=len(labels)))
 
 
+def period_forest(canvas: Canvas, tables: Tables) -> None:
+    table, firsts = _numbered(_of_recommended(tables, "period_metrics"), ["period"])
+    labels = [f"{row.period} {_counts(row)}" for row in firsts.itertuples()]
+    legend = [legend_entry(recommended(tables)["label"], color=BLUE, marker="o")]
+    grid = canvas.rows(labels, headings(_TRANSPORT), legend, row_height=0.3)
+    _metric_columns(grid, _TRANSPORT, table)
+    _mark_ideals(grid, _TRANSPORT)
+
+
 def _by_rank(table: pd.DataFrame, tables: Tables) -> pd.DataFrame:
     return tables["ranking"][["model", "label"]].merge(table, on="model")
 
@@ -182,16 +195,20 @@ def sensitivity(canvas: Canvas, tables: Tables) -> None:
     styles: list[dict[str, Any]] = [
         {"color": BLUE, "marker": "o"},
         {"color": ORANGE, "marker": "s"},
+        {"color": INK, "marker": "D"},
+        {"color": GREY, "marker": "^"},
     ]
     analyses = list(zip(table["analysis"].unique(), styles, strict=False))
     legend = [
         legend_entry(f"{name.replace('_', ' ').capitalize()}, minus main", **each)
         for name, each in analyses
     ]
-    grid = canvas.rows(list(firsts["label"]), headings(names), legend, row_height=0.28)
+    grid = canvas.rows(
+        list(firsts["label"]), headings(names), legend, row_height=0.14 * max(2, len(analyses))
+    )
     for place, (analysis, style) in enumerate(analyses):
         own = table[table["analysis"] == analysis]
-        own = own.assign(row=own["row"] + 0.36 * (place - (len(analyses) - 1) / 2))
+        own = own.assign(row=own["row"] + 0.72 / len(analyses) * (place - (len(analyses) - 1) / 2))
         _metric_columns(grid, names, own, "difference", markersize=4, **style)
     for axes in grid:
         axes.axvline(0, **REFERENCE)

@@ -23,6 +23,7 @@ from heart_assets.reporting.figures.canvas import (
 from heart_assets.reporting.wording import decimal, percent
 
 _BENCHMARK: dict[str, Any] = {"color": ORANGE, "linewidth": 1.1, "linestyle": "--"}
+_MAX_PANELS = 24
 _UNIT = (-0.02, 1.02)
 
 
@@ -120,33 +121,68 @@ def calibration(canvas: Canvas, tables: Tables) -> None:
         axes.plot(own["risk"], own["observed"], **dots)
 
 
-def external_calibration(canvas: Canvas, tables: Tables) -> None:
-    curves, ranking = tables["external_calibration"], tables["ranking"]
+def _population_panels(
+    canvas: Canvas, tables: Tables, curves: pd.DataFrame, column: str, *look: Any
+) -> Iterator[tuple[Axes, pd.DataFrame, pd.DataFrame]]:
+    """For each file or period, the recommended model and any existing score: the panel, its curve,
+    and all the curves shown."""
+    ranking = tables["ranking"]
     labels = ranking[ranking["recommended"] | ranking["comparator"]].set_index("model")["label"]
     shown = curves[curves["model"].isin(labels.index)]
-    groups = list(shown.groupby(["file", "model"], sort=False))
-    if groups:
-        titles = [f"{short(labels[model], 22)}, {short(file, 20)}" for (file, model), _ in groups]
-        grid = canvas.panels(titles, *_CALIBRATION_LABELS, _calibration_legend())
-        for axes, (_, curve) in zip(grid, groups, strict=True):
-            _calibration_curve(axes, curve, _top(shown))
+    if groups := list(shown.groupby([column, "model"], sort=False))[:_MAX_PANELS]:
+        titles = [f"{short(labels[model], 22)}\n{short(part, 24)}" for (part, model), _ in groups]
+        for axes, (_, curve) in zip(canvas.panels(titles, *look), groups, strict=True):
+            yield axes, curve, shown
 
 
-def decision_curves(canvas: Canvas, tables: Tables) -> None:
-    curves = tables["decision_curves"]
-    top = max(curves["net_benefit"].max(), curves["treat_all"].max(), 0.001)
-    useful = curves.loc[curves["net_benefit"] > 0.02 * top, "threshold"]
-    right = min(1.0, 1.2 * max([top, *useful]))
+def _calibration_by(canvas: Canvas, tables: Tables, name: str, column: str) -> None:
+    look = (*_CALIBRATION_LABELS, _calibration_legend())
+    for axes, curve, shown in _population_panels(canvas, tables, tables[name], column, *look):
+        _calibration_curve(axes, curve, _top(shown))
+
+
+def external_calibration(canvas: Canvas, tables: Tables) -> None:
+    _calibration_by(canvas, tables, "external_calibration", "file")
+
+
+def period_calibration(canvas: Canvas, tables: Tables) -> None:
+    _calibration_by(canvas, tables, "period_calibration", "period")
+
+
+def _decision_look() -> tuple[str, str, list[Artist]]:
     legend = [
         legend_entry("Treat by the model", color=BLUE),
         legend_entry("Treat all", **_BENCHMARK),
         legend_entry("Treat none", **REFERENCE),
     ]
-    for axes, _, curve in _panels(canvas, tables, curves, "Threshold risk", "Net benefit", legend):
-        axes.plot([0, 1], [0, 0], **REFERENCE)
-        axes.plot(curve["threshold"], curve["treat_all"], **_BENCHMARK)
-        axes.plot(curve["threshold"], curve["net_benefit"], color=BLUE)
-        axes.set(xlim=(0, right), ylim=(-0.15 * top, 1.08 * top))
+    return "Threshold risk", "Net benefit", legend
+
+
+def _decision_curve(axes: Axes, curve: pd.DataFrame, curves: pd.DataFrame) -> None:
+    top = max(curves["net_benefit"].max(), curves["treat_all"].max(), 0.001)
+    useful = curves.loc[curves["net_benefit"] > 0.02 * top, "threshold"]
+    axes.plot([0, 1], [0, 0], **REFERENCE)
+    axes.plot(curve["threshold"], curve["treat_all"], **_BENCHMARK)
+    axes.plot(curve["threshold"], curve["net_benefit"], color=BLUE)
+    axes.set(xlim=(0, min(1.0, 1.2 * max([top, *useful]))), ylim=(-0.15 * top, 1.08 * top))
+
+
+def decision_curves(canvas: Canvas, tables: Tables) -> None:
+    curves = tables["decision_curves"]
+    for axes, _, curve in _panels(canvas, tables, curves, *_decision_look()):
+        _decision_curve(axes, curve, curves)
+
+
+def external_decisions(canvas: Canvas, tables: Tables) -> None:
+    curves = tables["external_decision_curves"]
+    for panel in _population_panels(canvas, tables, curves, "file", *_decision_look()):
+        _decision_curve(*panel)
+
+
+def period_decisions(canvas: Canvas, tables: Tables) -> None:
+    curves = tables["period_decision_curves"]
+    for panel in _population_panels(canvas, tables, curves, "period", *_decision_look()):
+        _decision_curve(*panel)
 
 
 def risk_distributions(canvas: Canvas, tables: Tables) -> None:

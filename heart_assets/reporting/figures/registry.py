@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from heart_assets.science.evaluation.result import CALLS, always, by_site, has_external
+from heart_assets.science.evaluation.result import CALLS, always, by_period, by_site, has_external
 from heart_assets.study import Study
 
 
@@ -140,6 +140,42 @@ STUDY_FIGURES: tuple[FigureSpec, ...] = (
         "The simplest of the best models, and any existing score. Bands are pointwise.",
         ("ranking", "external_calibration"),
         has_external,
+    ),
+    FigureSpec(
+        f"{_HERE}.model_panels:external_decisions",
+        "Decision curves on external data",
+        "The simplest of the best models, and any existing score.",
+        ("ranking", "external_decision_curves"),
+        has_external,
+    ),
+    FigureSpec(
+        f"{_HERE}.intervals:period_forest",
+        "Performance in each period",
+        "With 95% intervals. Brackets give the patients with the event, out of all.",
+        ("ranking", "period_metrics"),
+        by_period,
+    ),
+    FigureSpec(
+        f"{_HERE}.model_panels:period_calibration",
+        "Calibration in each period",
+        "The simplest of the best models, and any existing score. Bands are pointwise.",
+        ("ranking", "period_calibration"),
+        by_period,
+    ),
+    FigureSpec(
+        f"{_HERE}.model_panels:period_decisions",
+        "Decision curves in each period",
+        "The simplest of the best models, and any existing score.",
+        ("ranking", "period_decision_curves"),
+        by_period,
+    ),
+    FigureSpec(
+        f"{_HERE}.effects:effect_curves",
+        "The effect of each number",
+        "In up to three final regressions, with the other predictors held fixed, for the 16 "
+        "strongest numbers at most. Curves cover the central 95% of values. The bands are "
+        "approximate 95% ones that take the chosen penalty as given. Effects are not causes.",
+        ("ranking", "effects"),
     ),
     FigureSpec(
         f"{_HERE}.predictors:class_balance",

@@ -88,7 +88,11 @@ def mean_learning_curves(evidence: Evidence) -> Frames:
 
 @result(
     "One row for each main metric of each model after one change to the fitting, paired by fold.",
-    {"analysis": text("The change: weighted, unweighted, with_copies or without_copies.")}
+    {
+        "analysis": text(
+            "The change: weighted, unweighted, with_copies, without_copies, or a `missing_data`."
+        )
+    }
     | MODEL
     | METRIC
     | {
@@ -98,11 +102,16 @@ def mean_learning_curves(evidence: Evidence) -> Frames:
     }
     | INTERVAL
     | {"p_value": number("Two-sided and unadjusted, by the scheme's inference.")},
-    needs=(*SCORES, "sensitivity_predictions"),
+    needs=(*SCORES, "sensitivity_predictions", "missing_data_predictions"),
     reads=CALLS,
 )
 def sensitivity_analyses(evidence: Evidence) -> Frames:
-    refits = evidence.tables["sensitivity_predictions"]
+    tables = [evidence.tables[f"{name}_predictions"] for name in ("sensitivity", "missing_data")]
+    for refits in tables:
+        yield from _analyses(evidence, refits)
+
+
+def _analyses(evidence: Evidence, refits: pd.DataFrame) -> Frames:
     for analysis in refits["analysis"].unique():
         in_analysis = refits["analysis"] == analysis
         for index, model in enumerate(evidence.models):
@@ -158,3 +167,19 @@ def _changed_folds(
             )
             variances.append(moments(after - before)[2])
     return np.stack(values, axis=-1), variances
+
+
+@result(
+    "One row for each predictor of each model that can drop some, with how often it was kept.",
+    MODEL
+    | {
+        "predictor": text("The original column."),
+        "folds": integer("Outer folds whose model kept it."),
+        "share": number("Their share of the outer folds."),
+    },
+    needs=("fold_kept",),
+)
+def kept_predictors(evidence: Evidence) -> Frames:
+    kept = evidence.tables["fold_kept"].astype({"kept": float})
+    counts = kept.groupby(["model", "predictor"], sort=False)["kept"].agg(folds="sum", share="mean")
+    yield counts.reset_index()

@@ -1,11 +1,12 @@
-"""Tests between models, and the ranking and recommendation that follow from them."""
+"""Tests between models."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from itertools import combinations
 
 import numpy as np
 
-from heart_assets.science.evaluation.evidence import SCORES, Evidence
+from heart_assets.science.evaluation.evidence import Evidence
 from heart_assets.science.evaluation.result import CALLS, INTERVAL, METRIC, NOTE, Row, Rows, result
 from heart_assets.science.statistics.assessment import assess_roc_auc
 from heart_assets.science.statistics.estimates import (
@@ -18,15 +19,16 @@ from heart_assets.science.statistics.estimates import (
 )
 from heart_assets.science.statistics.paired import difference_variance, mcnemar
 from heart_assets.science.statistics.tally import Scored
-from heart_assets.tables import MODEL, flag, integer, number, text
+from heart_assets.tables import flag, number, text
 
 COMPARED = ("roc_auc", "pr_auc", "f1")
+OF_RISKS = ("log_loss", "brier", "net_benefit")  # compared too, by the deciding test alone
 COMPARISON = (
     METRIC
     | {
         "test": text(
             "corrected_t (Nadeau and Bengio's), widened_t (the same, widened for unstable fits), "
-            "site_t, delong, delong_t (against Student's t), bootstrap, friedman, wilcoxon or "
+            "site_t, period_t, delong, delong_t (against Student's t), bootstrap, friedman, wilcoxon or "
             "mcnemar."
         ),
         "model_a": text("The model with the higher mean ROC-AUC; NULL for friedman."),
@@ -86,14 +88,49 @@ def difference_rows(
         }
 
 
+def _on_shared_rows(
+    test_sets: Sequence[Scored],
+    pairs: Pairs,
+    estimate: Callable[[tuple[int, ...], Pairs], Estimate],
+) -> Estimate:
+    """Each pair on the rows that both models score. `estimate` is given those of the models that
+    lack some, and the pairs to which that applies."""
+    lacking = np.any([np.isnan(scored.risks).any(axis=1) for scored in test_sets], axis=0)
+    groups = defaultdict(list)
+    for place, pair in enumerate(zip(*pairs, strict=True)):
+        groups[tuple(sorted(model for model in pair if lacking[model]))].append(place)
+    value, se, df = np.full((3, len(pairs[0])), np.nan)
+    for models, places in groups.items():
+        found = estimate(models, (pairs[0][places], pairs[1][places]))
+        value[places], se[places], df[places] = found.value, found.se, found.df
+    return Estimate(value, se, df)
+
+
 def delong_differences(test_sets: Sequence[Scored], pairs: Pairs) -> Estimate:
     """Differences in ROC-AUC within each test set, averaged over the sets."""
-    a, b = pairs
-    assessed = [assess_roc_auc(scored) for scored in test_sets]
-    return fixed_mean(
-        np.stack([each.value[a] - each.value[b] for each in assessed], axis=-1),
-        np.stack([difference_variance(each.covariance, a, b) for each in assessed], axis=-1),
-    )
+
+    def estimate(lacking: tuple[int, ...], some: Pairs) -> Estimate:
+        a, b = some
+        assessed = [assess_roc_auc(scored.shared_with(lacking)) for scored in test_sets]
+        return fixed_mean(
+            np.stack([each.value[a] - each.value[b] for each in assessed], axis=-1),
+            np.stack([difference_variance(each.covariance, a, b) for each in assessed], axis=-1),
+        )
+
+    return _on_shared_rows(test_sets, pairs, estimate)
+
+
+def paired_differences(evidence: Evidence, name: str, pairs: Pairs) -> Estimate:
+    """Differences in a metric, by the scheme's deciding test."""
+
+    def estimate(lacking: tuple[int, ...], some: Pairs) -> Estimate:
+        (a, b), shared = some, evidence.shared_with(lacking)
+        variances = [difference_variance(each.covariance, a, b) for each in shared.assessed(name)]
+        return shared.over_folds(
+            shared.fold_values[name][a] - shared.fold_values[name][b], variances
+        )
+
+    return _on_shared_rows(evidence.test_sets, pairs, estimate)
 
 
 @result(
@@ -105,14 +142,15 @@ def comparisons(evidence: Evidence) -> Rows:
     if len(evidence.models) < 2:
         return
     a, b = pairs = pairs_of(evidence.order)
-    for name in COMPARED:
-        values = evidence.fold_values[name]
-        variances = [difference_variance(each.covariance, a, b) for each in evidence.assessed(name)]
-        estimate = evidence.over_folds(values[a] - values[b], variances)
+    for name in (*COMPARED, *OF_RISKS):
+        estimate = paired_differences(evidence, name, pairs)
         margin = evidence.study.evaluation.margin if name == "roc_auc" else None
         for row in difference_rows(evidence.models, pairs, estimate, margin, decides=True):
             yield row | {"metric": name, "test": evidence.scheme.method(name)}
-        if evidence.scheme.resamples:
+        if evidence.scheme.resamples and name in COMPARED:
+            # Friedman's test needs the same rows for all the models.
+            lacking = np.flatnonzero(np.isnan(evidence.pooled.risks).any(axis=1))
+            values = evidence.shared_with(tuple(lacking)).fold_values[name]
             plain = corrected_mean(values[a] - values[b], evidence.study.validation.folds)
             for row in difference_rows(evidence.models, pairs, plain, None, decides=False):
                 yield row | {"metric": name, "test": "corrected_t"}
@@ -161,7 +199,9 @@ def _mcnemar(evidence: Evidence) -> list[Row]:
     """The leading model against the runner-up and against each comparator."""
     leader, *runner_up = evidence.ranked_models[:2]
     rows = []
-    for rival in (*runner_up, *np.flatnonzero(evidence.is_comparator)):
+    for rival in dict.fromkeys([*runner_up, *np.flatnonzero(evidence.is_comparator)]):
+        if rival == leader:
+            continue
         a, b = (index for index in evidence.order if index in (leader, rival))
         statistic, p_value = mcnemar(evidence.pooled, a, b)
         pair = {"test": "mcnemar", "model_a": evidence.models[a], "model_b": evidence.models[b]}
@@ -172,65 +212,3 @@ def _mcnemar(evidence: Evidence) -> list[Row]:
 def _with_holm(rows: list[Row]) -> list[Row]:
     adjusted = holm(np.array([row.get("p_value", np.nan) for row in rows]))
     return [row | {"p_adjusted": value} for row, value in zip(rows, adjusted, strict=True)]
-
-
-@result(
-    "One row for each model and comparator, in order of mean ROC-AUC.",
-    MODEL
-    | {
-        "label": text("The name shown in the report."),
-        "comparator": flag("Whether it is an existing score, not a model fitted here."),
-        "rank": integer("Its place, from 1."),
-        "roc_auc": number("Its mean ROC-AUC."),
-        "p_chance": number("Two-sided p against a ROC-AUC of 0.5, with Holm's; 1 if below."),
-        "standing": text("leader (the best fitted model), or the conclusion against the leader."),
-        "difference": number("Its ROC-AUC minus the leader's."),
-    }
-    | INTERVAL
-    | {
-        "p_adjusted": number("The deciding test against the leader, with Holm's correction."),
-        "recommended": flag("Whether it is the simplest model that is not shown to be worse."),
-    },
-    needs=(*SCORES, "comparisons"),
-    ignores=CALLS,
-)
-def ranking(evidence: Evidence) -> Rows:
-    estimate = evidence.estimate("roc_auc", here=True)
-    p_chance = holm(np.where(estimate.value < 0.5, 1, estimate.p_value(0.5)))
-    standings = _standings(evidence)
-    contenders = [
-        index
-        for index in evidence.ranked_models
-        if standings[evidence.models[index]]["standing"] != "different"
-    ]
-    complexity = evidence.catalogue["complexity"]
-    # A weak model can be too noisy to tell from the leader; it must also beat chance.
-    choice = min(contenders, key=lambda at: (not p_chance[at] < ALPHA, complexity.iloc[at]))
-    for rank, index in enumerate(evidence.order, 1):
-        yield standings[evidence.models[index]] | {
-            "model": evidence.models[index],
-            "label": evidence.catalogue["label"].iloc[index],
-            "comparator": evidence.is_comparator[index],
-            "rank": rank,
-            "roc_auc": estimate.value[index],
-            "p_chance": p_chance[index],
-            "recommended": index == choice,
-        }
-
-
-def _standings(evidence: Evidence) -> dict[str, Row]:
-    leader = evidence.models[evidence.ranked_models[0]]
-    tests = evidence.tables["comparisons"]
-    standings: dict[str, Row] = {leader: {"standing": "leader"}}
-    for test in tests[tests["decides"] & (tests["metric"] == "roc_auc")].itertuples():
-        if leader in (test.model_a, test.model_b):
-            other, sign = (test.model_b, -1) if test.model_a == leader else (test.model_a, 1)
-            low, high = sorted((sign * test.ci_low, sign * test.ci_high))
-            standings[other] = {
-                "standing": test.conclusion,
-                "difference": sign * test.difference,
-                "ci_low": low,
-                "ci_high": high,
-                "p_adjusted": test.p_adjusted,
-            }
-    return standings

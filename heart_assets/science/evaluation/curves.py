@@ -64,7 +64,9 @@ def discrimination_curves(evidence: Evidence) -> Frames:
 def calibration_frames(evidence: Evidence, scored: Scored, models: list[str]) -> Frames:
     """Each curve covers the central 99% of its model's risks."""
     for index, model in enumerate(models):
-        own = replace(scored, risks=scored.risks[[index]])
+        own = scored.of_model(index)
+        if not own.patients:
+            continue
         lowest, highest = np.quantile(own.risks, [0.005, 0.995])
         at = np.unique(np.linspace(lowest, highest, 41))
         drawn = resample(own, partial(smooth_outcomes, at=at), evidence.draws, evidence.seed)
@@ -121,10 +123,15 @@ def benefit_curve(tally: Tally, thresholds: np.ndarray) -> dict[str, np.ndarray]
     }
 
 
+def decision_frames(scored: Scored, models: list[str]) -> Frames:
+    for model, tally in zip(models, scored.tallies, strict=True):
+        if tally.size[0]:
+            yield pd.DataFrame({"model": model, **benefit_curve(tally, _CURVE_THRESHOLDS)})
+
+
 @result("One row for each threshold of each model's decision curve.", MODEL | THRESHOLD | BENEFIT)
 def decision_curves(evidence: Evidence) -> Frames:
-    for model, tally in evidence.pooled_tallies():
-        yield pd.DataFrame({"model": model, **benefit_curve(tally, _CURVE_THRESHOLDS)})
+    return decision_frames(evidence.pooled, evidence.models)
 
 
 @result(
@@ -162,7 +169,7 @@ def threshold_metrics(evidence: Evidence) -> Rows:
     },
 )
 def risk_distributions(evidence: Evidence) -> Frames:
-    edges = np.linspace(0, max(np.ceil(evidence.pooled.risks.max() * 10), 1) / 10, 26)
+    edges = np.linspace(0, max(np.ceil(np.nanmax(evidence.pooled.risks) * 10), 1) / 10, 26)
     bins = pd.DataFrame({"low": edges[:-1], "high": edges[1:]})
     for model, tally in evidence.pooled_tallies():
         for outcome, counts in enumerate((tally.others, tally.events)):

@@ -219,6 +219,7 @@ def correlations(evidence: Evidence) -> Rows:
         "patients": integer("Patients in the cohort."),
     },
     needs=("ranking",),
+    applies=lambda study: study.fits_models,
 )
 def sample_size(evidence: Evidence) -> Rows:
     sample, ranking = evidence.cohort.sample, evidence.tables["ranking"]

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from heart_assets.science.cohort import Cohort
-from heart_assets.science.metrics.registry import measure, metrics_of
+from heart_assets.science.metrics.registry import METRICS, measure, metrics_of
 from heart_assets.science.schemes.registry import scheme_of
 from heart_assets.science.statistics.assessment import Assessed, assess
 from heart_assets.science.statistics.bootstrap import resample
@@ -36,7 +36,9 @@ class Evidence:
         self.cohort = cohort
         self.tables = tables
         self.scheme = scheme_of(study)
-        self.metrics = metrics_of(cohort.sample.endpoint)
+        self.measured = metrics_of(cohort.sample.endpoint)
+        self.metrics = [name for name in self.measured if METRICS[name].summarised]
+        self._restricted: dict[tuple[int, ...], Evidence] = {}
         self.draws = study.evaluation.bootstrap
         self.seed = study.validation.seed
 
@@ -66,6 +68,17 @@ class Evidence:
             cells = own["repeat"].to_numpy(dtype=int), own["row_id"].to_numpy(dtype=int)
             risks[index][cells], fold[cells] = own["risk"], own["fold"]
         return risks, fold
+
+    def shared_with(self, models: tuple[int, ...]) -> "Evidence":
+        """The same evidence, on the rows to which all these models give a risk."""
+        if not models:
+            return self
+        if models not in self._restricted:
+            (risks, fold), other = self._layout, Evidence(self.study, self.cohort, self.tables)
+            absent = np.isnan(risks[list(models)]).any(axis=0)
+            other._layout = np.where(absent, np.nan, risks), fold
+            self._restricted[models] = other
+        return self._restricted[models]
 
     @cached_property
     def folds(self) -> list[HeldOut]:
@@ -106,7 +119,7 @@ class Evidence:
 
     @cached_property
     def fold_values(self) -> dict[str, np.ndarray]:
-        return self.by_fold(self.metrics)
+        return self.by_fold(self.measured)
 
     def by_fold(
         self, names: Sequence[str], view: Callable[[Tally], Tally] = lambda tally: tally
@@ -121,7 +134,7 @@ class Evidence:
         """For a holdout or sites, where each fold's own sampling error enters the inference."""
         if self.scheme.resamples:
             return []
-        return [self.assess(scored, self.metrics) for scored in self.test_sets]
+        return [self.assess(scored, self.measured) for scored in self.test_sets]
 
     def assess(self, scored: Scored, names: Sequence[str]) -> dict[str, Assessed]:
         return assess(scored, names, self.draws, self.seed)
@@ -153,8 +166,8 @@ class Evidence:
 
     @cached_property
     def ranked_models(self) -> np.ndarray:
-        """`order` without the comparators."""
-        return self.order[~self.is_comparator[self.order]]
+        """`order` without the comparators, unless there is nothing else."""
+        return self.order[~self.is_comparator[self.order] | self.is_comparator.all()]
 
     def over_folds(
         self, values: np.ndarray, variances: Sequence[np.ndarray] = (), here: bool = False

@@ -38,9 +38,9 @@ POOLED_METRICS = ("roc_auc", "pr_auc", "accuracy", "sensitivity", "specificity",
 def fold_metrics(evidence: Evidence) -> Rows:
     for index, model in enumerate(evidence.models):
         for place, fold in enumerate(evidence.folds):
-            for name, values in evidence.fold_values.items():
+            for name in evidence.metrics:
                 key = {"model": model, "repeat": fold.repeat, "fold": fold.fold, "metric": name}
-                yield key | {"value": values[index, place]}
+                yield key | {"value": evidence.fold_values[name][index, place]}
 
 
 @result(
@@ -53,7 +53,7 @@ def fold_metrics(evidence: Evidence) -> Rows:
     }
     | INTERVAL
     | {
-        "method": text("The interval's: widened_t, site_t, delong_t or bootstrap."),
+        "method": text("The interval's: widened_t, site_t, period_t, delong_t or bootstrap."),
         "folds": integer("Folds in which the metric is defined."),
         "undefined_folds": integer("Folds in which it is not."),
     }
@@ -61,8 +61,8 @@ def fold_metrics(evidence: Evidence) -> Rows:
     reads=CALLS,
 )
 def metrics(evidence: Evidence) -> Rows:
-    for name, values in evidence.fold_values.items():
-        count, mean, variance = moments(values)
+    for name in evidence.metrics:
+        count, mean, variance = moments(evidence.fold_values[name])
         low, high = evidence.scheme.interval(evidence.estimate(name), evidence.assessed(name))
         for index, model in enumerate(evidence.models):
             undefined = len(evidence.folds) - count[index]

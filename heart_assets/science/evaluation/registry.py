@@ -5,12 +5,26 @@ from heart_assets.science.evaluation import (
     comparison,
     curves,
     description,
+    nested_models,
     performance,
+    periods,
+    populations,
+    recommendation,
     selection,
     transport,
 )
 from heart_assets.science.evaluation.result import results_in
 
 EVALUATIONS = results_in(
-    performance, comparison, description, selection, curves, behaviour, transport
+    performance,
+    comparison,
+    nested_models,
+    recommendation,
+    description,
+    selection,
+    curves,
+    behaviour,
+    transport,
+    periods,
+    populations,
 )

@@ -56,7 +56,11 @@ def always(study: Study) -> bool:
 
 
 def by_site(study: Study) -> bool:
-    return scheme_of(study).separates
+    return scheme_of(study).part == "site"
+
+
+def by_period(study: Study) -> bool:
+    return scheme_of(study).part == "period"
 
 
 def repeated(study: Study) -> bool:

@@ -16,7 +16,7 @@ from heart_assets.tables import MODEL, integer, number, text
 
 def _wins(values: np.ndarray) -> np.ndarray:
     """Each model's share of each column's win. Models that tie split it."""
-    best = values >= values.max(axis=0) - ROUNDING
+    best = values >= np.fmax.reduce(values, axis=0) - ROUNDING
     return ratio(best, best.sum(axis=0))
 
 
@@ -48,7 +48,7 @@ def model_wins(evidence: Evidence) -> Rows:
     | INTERVAL,
 )
 def winner_correction(evidence: Evidence) -> Rows:
-    fitted = np.flatnonzero(~evidence.is_comparator)
+    fitted = np.sort(evidence.ranked_models)
     by_set = [point_values(scored, "roc_auc") for scored in evidence.test_sets]
     apparent = moments(np.stack(by_set, axis=-1))[1][fitted]
     left_out = evidence.resample_auc(out_of_bag=True)[fitted]

@@ -12,7 +12,13 @@ from heart_assets.science.evaluation.comparison import (
     difference_rows,
     pairs_of,
 )
-from heart_assets.science.evaluation.curves import CALIBRATION, calibration_frames
+from heart_assets.science.evaluation.curves import (
+    BENEFIT,
+    CALIBRATION,
+    THRESHOLD,
+    calibration_frames,
+    decision_frames,
+)
 from heart_assets.science.evaluation.evidence import SCORES, Evidence
 from heart_assets.science.evaluation.levels import (
     MIN_PATIENTS,
@@ -33,6 +39,7 @@ from heart_assets.science.evaluation.result import (
     has_external,
     result,
 )
+from heart_assets.science.schemes.base import Fold
 from heart_assets.science.statistics.assessment import assessment_rows
 from heart_assets.science.statistics.random_effects import random_effects
 from heart_assets.science.statistics.tally import Scored
@@ -88,12 +95,23 @@ def subgroup_metrics(evidence: Evidence) -> Rows:
     reads=CALLS,
 )
 def site_metrics(evidence: Evidence) -> Rows:
-    assert evidence.cohort.site is not None
-    for fold, scored, assessed in zip(
-        evidence.folds, evidence.test_sets, evidence.fold_assessments, strict=True
-    ):
-        for row in assessment_rows(scored, evidence.models, assessed):
-            yield row | {"site": evidence.cohort.site[fold.rows[0]]}
+    return part_metrics(evidence, "site")
+
+
+def parts(evidence: Evidence) -> list[tuple[Fold, Scored]]:
+    """Each site or period, with its held-out risks."""
+    folds = evidence.scheme.folds(evidence.cohort)
+    return [
+        (folds[fold.fold], scored)
+        for fold, scored in zip(evidence.folds, evidence.test_sets, strict=True)
+    ]
+
+
+def part_metrics(evidence: Evidence, column: str) -> Rows:
+    for (fold, scored), assessed in zip(parts(evidence), evidence.fold_assessments, strict=True):
+        shown = {name: assessed[name] for name in evidence.metrics}
+        for row in assessment_rows(scored, evidence.models, shown):
+            yield row | {column: fold.label}
 
 
 @result(
@@ -149,7 +167,7 @@ def _external_files(evidence: Evidence) -> Iterator[tuple[str, list[str], Scored
     for file, rows in evidence.tables["external_predictions"].groupby("file", sort=False):
         risks = rows.pivot(index="row_id", columns="model", values="risk")
         ranked = (evidence.models[index] for index in evidence.order)
-        models = [model for model in ranked if model in risks and risks[model].notna().all()]
+        models = [model for model in ranked if model in risks and risks[model].notna().any()]
         first = rows.drop_duplicates("row_id").set_index("row_id").loc[risks.index]
         scored = Scored.of(
             first["outcome"].to_numpy(dtype=int),
@@ -197,3 +215,14 @@ def external_comparisons(evidence: Evidence) -> Rows:
 def external_calibration(evidence: Evidence) -> Frames:
     for file, models, scored in _external_files(evidence):
         yield from (part.assign(file=file) for part in calibration_frames(evidence, scored, models))
+
+
+@result(
+    "One row for each threshold of each model's decision curve on each external file.",
+    FILE | MODEL | THRESHOLD | BENEFIT,
+    needs=_EXTERNAL,
+    applies=has_external,
+)
+def external_decision_curves(evidence: Evidence) -> Frames:
+    for file, models, scored in _external_files(evidence):
+        yield from (part.assign(file=file) for part in decision_frames(scored, models))

@@ -17,7 +17,7 @@ TASK_CODE = {
     "search": _SEARCH,
     "refit": _REFIT,
     "importance": (*_REFIT, "fitting/importance"),
-    "final": (*_REFIT, "fitting/saving"),
+    "final": (*_REFIT, "fitting/saving", "fitting/equation"),
 }
 
 
@@ -25,7 +25,9 @@ def dependencies(plan: ModelPlan, kind: str = "final") -> tuple[list[Path], list
     """The files and the distributions behind one kind of the plan's tasks."""
     own = (plan.entry.implementation.split(".")[0], *plan.entry.modules)
     patterns = (*TASK_CODE[kind], *(f"learners/{name}" for name in own))
-    files = [file for pattern in patterns for file in sorted(SCIENCE.glob(f"{pattern}.py"))]
+    files = [
+        file.resolve() for pattern in patterns for file in sorted(SCIENCE.glob(f"{pattern}.py"))
+    ]
     libraries = [_distribution(name) for name in plan.entry.libraries]
     package = plan.learner.split(".")[0]
     if plan.learner not in LEARNERS and package != "sklearn":

@@ -8,6 +8,7 @@ from difflib import get_close_matches
 from heart_assets.errors import StudyError
 from heart_assets.science.learners.registry import (
     LEARNERS,
+    UNCHANGED_SCORE,
     Entry,
     Settings,
     entry_of,
@@ -32,6 +33,8 @@ class ModelPlan:
     scaling: str  # the recipe's name
     inner_folds: int
     seed: int
+    missing_data: str = "simple"
+    score: str | None = None  # the existing score that it updates
 
     @property
     def label(self) -> str:
@@ -52,14 +55,24 @@ class ModelPlan:
 
 def plan_models(study: Study) -> list[ModelPlan]:
     entries = study.models.entries
-    names = study.models.names or learners_for(outcome_of(study).kind)
+    names = study.models.names
+    names = learners_for(outcome_of(study).kind) if names is None else names
     for name in entries:
         if name not in names:
             raise _error(study, "models", name, f"add {name!r} to models.names, or remove it.")
     for name in names:
         if [other.lower() for other in names].count(name.lower()) > 1:
             raise _error(study, "models", "names", f"{name!r} is listed twice.")
+        if name.lower() in map(str.lower, study.scores):
+            raise _error(study, "scores", name, f"{name!r} is also a model's name. Rename one.")
     return [_plan(study, name, entries.get(name, ModelEntry())) for name in names]
+
+
+def plan_scores(study: Study) -> list[ModelPlan]:
+    """Each of `[scores]` as a final model that estimates nothing, for `heart predict`."""
+    learner, fixed = UNCHANGED_SCORE
+    entries = {name: ModelEntry(learner=learner, fixed=fixed, score=name) for name in study.scores}
+    return [replace(_plan(study, *item), missing_data="simple") for item in entries.items()]
 
 
 def for_cohort(plan: ModelPlan, rows: int) -> ModelPlan:
@@ -116,7 +129,23 @@ def _plan(study: Study, name: str, entry: ModelEntry) -> ModelPlan:
         scaling=builtin.recipe or study.models.scaling,
         inner_folds=study.validation.inner_folds,
         seed=study.validation.seed,
+        missing_data=study.models.missing_data,
+        score=_score(study, table, entry, builtin),
     )
+
+
+def _score(study: Study, table: str, entry: ModelEntry, builtin: Entry) -> str | None:
+    scores = [*study.scores, *study.data.comparators]
+    if not builtin.updates_score:
+        if entry.score is not None:
+            raise _error(study, table, "score", 'only learner = "recalibration" takes a score.')
+        return None
+    if entry.score is None and len(scores) == 1:
+        return scores[0]
+    if entry.score not in scores:
+        advice = f"Choose from {', '.join(scores)}." if scores else "Add a [scores.NAME] table."
+        raise _error(study, table, "score", f"name the existing score to update. {advice}")
+    return entry.score
 
 
 def _learner(study: Study, name: str, entry: ModelEntry) -> str:

@@ -1,5 +1,6 @@
 """A model as one zip file, which is loaded only if it still gives the risks it gave when saved."""
 
+import fnmatch
 import io
 import json
 import zipfile
@@ -15,6 +16,7 @@ from heart_assets.science.fitting.dependencies import dependencies
 from heart_assets.science.fitting.guard import guarded
 from heart_assets.science.fitting.model import FittedModel
 from heart_assets.science.fitting.plan import ModelPlan
+from heart_assets.science.recipes.chained import ChainedImputer
 from heart_assets.science.recipes.predictors import Predictor
 from heart_assets.science.recipes.registry import RECIPES
 
@@ -30,16 +32,20 @@ def dump_model(model: FittedModel, metadata: dict[str, Any]) -> bytes:
         "format": FORMAT,
         "plan": asdict(replace(model.plan, candidates=[model.params])),
         "columns": [asdict(column) for column in model.columns],
+        "imputer": model.preprocessor.imputer and asdict(model.preprocessor.imputer),
         "libraries": {name: version(name) for name in dependencies(model.plan)[1]},
         "probes": probes,
         "probe_risks": model.predict(pd.DataFrame(probes)).tolist(),
         "metadata": metadata,
     }
     with guarded(model.plan.learner, f"{model.plan.name} could not be saved") as learner:
-        estimator = learner.dump(model.estimator)
+        members = {
+            f"estimator{place or ''}": learner.dump(estimator)
+            for place, estimator in enumerate(model.estimators)
+        }
     file = io.BytesIO()
     with zipfile.ZipFile(file, "w") as archive:
-        for name, content in (("model.json", json.dumps(description)), ("estimator", estimator)):
+        for name, content in (("model.json", json.dumps(description)), *members.items()):
             archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED, compresslevel=1)
     return file.getvalue()
 
@@ -55,7 +61,9 @@ def load_model(saved: bytes) -> FittedModel:
                 )
             plan = ModelPlan(**description["plan"])
             columns = [Predictor(**column) for column in description["columns"]]
+            imputer = description.get("imputer") and ChainedImputer.restore(description["imputer"])
             estimator = archive.read("estimator")
+            others = list(map(archive.read, fnmatch.filter(archive.namelist(), "estimator?")))
     except FitError:
         raise
     except Exception as error:  # zipfile alone has half a dozen kinds
@@ -67,9 +75,10 @@ def load_model(saved: bytes) -> FittedModel:
         model = FittedModel(
             plan,
             plan.candidates[0],
-            RECIPES[plan.scaling](columns),
+            RECIPES[plan.scaling](columns, imputer),
             learner.load(estimator),
             description["metadata"],
+            list(map(learner.load, others)),
         )
         risks = model.predict(pd.DataFrame(description["probes"]))
         if (gap := abs(risks - description["probe_risks"]).max()) > TOLERANCE:

@@ -1,5 +1,7 @@
 """Settings and training rows as a learner takes them, in a search and in a refit alike."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from heart_assets.science.cohort import Sample
@@ -7,6 +9,7 @@ from heart_assets.science.fitting.plan import ModelPlan
 from heart_assets.science.learners.base import Training
 from heart_assets.science.learners.registry import Settings
 from heart_assets.science.recipes.base import Recipe
+from heart_assets.science.recipes.missing import TREATMENTS
 from heart_assets.science.recipes.registry import RECIPES
 
 
@@ -32,9 +35,21 @@ def row_weights(plan: ModelPlan, sample: Sample) -> np.ndarray | None:
 def training_rows(
     plan: ModelPlan, sample: Sample, weight: np.ndarray | None
 ) -> tuple[Recipe, Training]:
+    """With the first imputation, which is all that a search uses."""
+    return next(imputed_rows(plan, sample, weight))
+
+
+def imputed_rows(
+    plan: ModelPlan, sample: Sample, weight: np.ndarray | None
+) -> Iterator[tuple[Recipe, Training]]:
+    """The fitted recipe, with the training rows of each of its imputations."""
+    kind = RECIPES[plan.scaling]
+    if (rows := kind.usable(sample)) is not None:
+        sample, weight = sample.take(rows), None if weight is None else weight[rows]
     outcome = sample.endpoint.event.astype(np.int64)
-    if outcome.min() == outcome.max():
+    if not len(outcome) or outcome.min() == outcome.max():
         raise ValueError("the training rows hold only one outcome")
-    preprocessor = RECIPES[plan.scaling].fit(sample)
-    matrix = preprocessor.transform(sample.predictors)
-    return preprocessor, Training(matrix, outcome, weight, sample.patient, plan.seed)
+    recipe = TREATMENTS[plan.missing_data].amend(kind.fit(sample), sample, plan.seed)
+    for imputation in range(recipe.imputations):
+        matrix = recipe.training_matrix(sample, plan.seed, imputation)
+        yield recipe, Training(matrix, outcome, weight, sample.patient, plan.seed, recipe.roles)

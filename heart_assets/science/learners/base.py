@@ -28,6 +28,7 @@ class Training:
     weight: np.ndarray | None
     patient: np.ndarray | None
     seed: int
+    roles: np.ndarray | None = None  # of the matrix's columns, as the recipe gives them
 
     @property
     def fit_options(self) -> dict[str, np.ndarray]:
@@ -108,6 +109,14 @@ class Learner:
     def coefficients(self, estimator: Any) -> tuple[float, np.ndarray]:
         """The intercept and slopes of an additive learner."""
         raise NotImplementedError
+
+    def covariance(self, estimator: Any) -> np.ndarray | None:
+        """That of the intercept and slopes, where the learner estimates it."""
+        return None
+
+    def pooled(self, estimators: list[Any]) -> list[Any]:
+        """What predicts, from one fit for each imputation. An additive learner makes them one."""
+        return estimators
 
     def dump(self, estimator: Any) -> bytes:
         return pickle.dumps(estimator, protocol=5)

@@ -13,3 +13,9 @@ class Logistic(Learner):
 
     def coefficients(self, estimator: LogisticRegression) -> tuple[float, np.ndarray]:
         return float(estimator.intercept_[0]), estimator.coef_[0]
+
+    def pooled(self, estimators: list[LogisticRegression]) -> list[LogisticRegression]:
+        first = estimators[0]
+        first.coef_ = np.mean([each.coef_ for each in estimators], axis=0)
+        first.intercept_ = np.mean([each.intercept_ for each in estimators], axis=0)
+        return [first]

@@ -29,6 +29,8 @@ class Entry:
     weights: bool | None = True  # whether it takes row weights; None if only its estimator knows
     searches_risks: bool = True  # if not, a search ranks its decision values
     additive: bool = False  # whether its log odds are a sum over the predictors
+    drops_predictors: bool = False  # whether its fit can leave some out
+    updates_score: bool = False  # whether it needs an existing score, and so is no default
 
 
 TREES = {"n_estimators": [100, 200, 300]}
@@ -57,7 +59,7 @@ def _network(number: int, layers: list[int], **settings: Any) -> Entry:
         f"Network {number} ({'-'.join(map(str, layers))}"
         f"{', batch norm' * ('batch_normalisation' in settings)}"
         f"{', dropout' * ('dropout' in settings)})",
-        8 + number,
+        10 + number,
         "networks.Networks",
         Sizing(0.25, (7.0 if "dropout" in settings else 3.0) * len(layers)),
         fixed={"layers": layers, **settings},
@@ -76,9 +78,42 @@ LEARNERS = {
         fixed={"max_iter": 5000},
         additive=True,
     ),
+    "spline_regression": Entry(
+        "Spline regression",
+        2,
+        "regressions.SplineRegression",
+        Sizing(0.001, 0.05),
+        grid=[{"curve_penalty": [3000, 300, 30, 3], "penalty": [100, 10, 1]}],
+        modules=("../statistics/penalised",),
+        shared=("curve_penalty", "penalty"),
+        recipe="splines",
+        additive=True,
+    ),
+    "elastic_net": Entry(
+        "Elastic net",
+        3,
+        "regressions.ElasticNet",
+        Sizing(0.001, 0.03),
+        grid=[{"l1_ratio": [0.9, 0.5], "penalty": [4, 2, 1.4, 1, 0.5, 0.25]}],
+        modules=("../statistics/penalised",),
+        shared=("l1_ratio", "penalty"),
+        recipe="standard",
+        additive=True,
+        drops_predictors=True,
+    ),
+    "recalibration": Entry(
+        "Recalibrated score",
+        0,
+        "regressions.Recalibration",
+        Sizing(0.002, 0.05),
+        modules=("../statistics/penalised",),
+        recipe="score_update",
+        additive=True,
+        updates_score=True,
+    ),
     "svm": Entry(
         "Support vector machine",
-        2,
+        4,
         "svm.SupportVectors",
         KernelSizing(0.003, 4.5),
         grid=[
@@ -88,11 +123,11 @@ LEARNERS = {
         shared=("C",),
         searches_risks=False,  # it has none until the chosen machine is calibrated
     ),
-    "random_forest": _forest("Random forest", 3, "RandomForest", 7.0),
-    "extra_trees": _forest("Extra trees", 4, "ExtraTrees", 4.0),
+    "random_forest": _forest("Random forest", 5, "RandomForest", 7.0),
+    "extra_trees": _forest("Extra trees", 6, "ExtraTrees", 4.0),
     "gradient_boosting": Entry(
         "Gradient boosting",
-        5,
+        7,
         "gradient_boosting.GradientBoosting",
         TreeSizing(0.005, 9.0),
         grid=[BOOSTING | {"max_depth": [1, 3]}],
@@ -103,7 +138,7 @@ LEARNERS = {
     ),
     "xgboost": Entry(
         "XGBoost",
-        6,
+        8,
         "xgboost.XGBoost",
         Sizing(0.015, 1.2),
         grid=[BOOSTING | {"max_depth": [1, 3]}],
@@ -114,7 +149,7 @@ LEARNERS = {
     ),
     "lightgbm": Entry(
         "LightGBM",
-        7,
+        9,
         "lightgbm.LightGBM",
         Sizing(0.012, 1.2),
         grid=[BOOSTING | {"num_leaves": [3, 15]}],
@@ -129,7 +164,7 @@ LEARNERS = {
     ),
     "catboost": Entry(
         "CatBoost",
-        8,
+        10,
         "catboost.CatBoost",
         Sizing(0.12, 3.0),
         grid=[BOOSTING | {"depth": [3, 5]}],
@@ -148,6 +183,8 @@ LEARNERS = {
     "dl4": _network(4, [64, 32], dropout=0.3, batch_normalisation=True),
 }
 
+# An existing score as a saved model: the update that changes nothing.
+UNCHANGED_SCORE = ("recalibration", {"intercept": False, "slope": False})
 USER_ESTIMATOR = Entry("", 20, "user_estimator.UserEstimator", Sizing(0.02, 3.0), weights=None)
 # CatBoost's class is no scikit-learn estimator, and needs its own learner to be seeded and saved.
 _OWN_CATBOOST = replace(
@@ -156,7 +193,12 @@ _OWN_CATBOOST = replace(
 
 
 def learners_for(outcome: str) -> list[str]:
-    return [name for name, entry in LEARNERS.items() if outcome in entry.outcomes]
+    """Those that a study fits unless it names others."""
+    return [
+        name
+        for name, entry in LEARNERS.items()
+        if outcome in entry.outcomes and not entry.updates_score
+    ]
 
 
 def entry_of(learner: str) -> Entry:

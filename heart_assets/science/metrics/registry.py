@@ -25,6 +25,7 @@ class Metric:
     high: float = 1
     undefined: str = "only one outcome occurs"  # when it has no value
     outcomes: tuple[str, ...] = ("binary",)
+    summarised: bool = True  # if not, it serves only to compare two models
     # For a metric that can choose settings: what it reads of a model, and the same formula in
     # scikit-learn's order of arithmetic, since rounding decides ties between candidates.
     reads: Response = "risk"
@@ -93,6 +94,10 @@ def _ece(tally: Tally) -> np.ndarray:
     return ratio(np.abs(errors).sum(axis=0), tally.size)
 
 
+def _net_benefit(tally: Tally) -> np.ndarray:
+    return ratio(net_benefit(*tally.confusion[:2], 1, np.array(tally.threshold)), tally.size)
+
+
 _accuracy = _of_calls(lambda tp, fp, fn, tn: (tp + tn, tp + fp + fn + tn))
 _ppv = _of_calls(lambda tp, fp, fn, tn: (tp, tp + fp))
 _npv = _of_calls(lambda tp, fp, fn, tn: (tn, tn + fn))
@@ -132,6 +137,7 @@ METRICS: dict[str, Metric] = {
         undefined="every risk is 0",
     ),
     "ici": _loss("ICI", calibration.integrated_calibration_index),
+    "net_benefit": Metric("Net benefit", _net_benefit, low=-np.inf, summarised=False),
 }
 
 

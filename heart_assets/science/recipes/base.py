@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pkgutil import resolve_name
-from typing import ClassVar, Self
+from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,15 @@ from pandas.api.types import is_numeric_dtype
 
 from heart_assets.errors import FitError
 from heart_assets.science.cohort import Sample
-from heart_assets.science.recipes.predictors import Predictor, categorical_predictor, one_hot
+from heart_assets.science.recipes.predictors import (
+    Predictor,
+    categorical_predictor,
+    closed_terms,
+    one_hot,
+)
+
+if TYPE_CHECKING:
+    from heart_assets.science.recipes.chained import ChainedImputer
 
 MAX_CODED_CELLS = 10**9
 
@@ -24,6 +32,7 @@ MAX_CODED_CELLS = 10**9
 @dataclass(frozen=True)
 class Recipe(ABC):
     columns: list[Predictor]  # in the predictors' order
+    imputer: "ChainedImputer | None" = None  # in place of each column's own fill
     sentence: ClassVar[str]  # in the Methods
     scaler: ClassVar[tuple[str, str]]  # scikit-learn's class, and its attribute for `shift`
     takes_codes_as_numbers: ClassVar[bool] = False
@@ -41,24 +50,62 @@ class Recipe(ABC):
     def width(self) -> int:
         return max((span.stop for span in self.spans.values()), default=0)
 
-    def transform(self, frame: pd.DataFrame) -> np.ndarray:
+    @property
+    def roles(self) -> np.ndarray:
+        roles = np.zeros(self.width, dtype=int)
+        for column in self.columns:
+            roles[self.spans[column.name]] = column.roles
+        return roles
+
+    @property
+    def imputations(self) -> int:
+        return 1 if self.imputer is None else len(self.imputer.deviates)
+
+    def transform(self, frame: pd.DataFrame, imputation: int | None = None) -> np.ndarray:
+        if self.imputer is not None:
+            frame = self.imputer.for_prediction(frame, imputation)
+        return self._coded(frame)
+
+    def training_matrix(self, sample: Sample, seed: int, imputation: int) -> np.ndarray:
+        if self.imputer is None:
+            return self._coded(sample.predictors)
+        return self._coded(self.imputer.for_training(sample, seed, imputation))
+
+    def _coded(self, frame: pd.DataFrame) -> np.ndarray:
         matrix = np.zeros((len(frame), self.width))
         for column in self.columns:
             if not column.width:
                 continue
-            block = matrix[:, self.spans[column.name]]
             try:
-                if column.kind == "numeric":
-                    values = frame[column.name].to_numpy(np.float64, copy=True, na_value=np.nan)
-                    values[np.isnan(values)] = column.fill
-                    block[:, 0] = self.scaled(column, values)
-                else:
-                    one_hot(column, frame[column.name], block)
+                self.block(column, frame[column.name], matrix[:, self.spans[column.name]])
             except KeyError:
                 raise FitError(f"the model needs the column {column.name!r}") from None
             except ValueError as error:
                 raise FitError(f"the column {column.name!r} must hold numbers: {error}") from None
         return matrix
+
+    def block(
+        self, column: Predictor, series: pd.Series, out: np.ndarray | None = None
+    ) -> np.ndarray:
+        """One predictor's columns of the matrix."""
+        out = np.zeros((len(series), column.width)) if out is None else out
+        if column.kind == "numeric":
+            values = series.to_numpy(np.float64, copy=True, na_value=np.nan)
+            values[np.isnan(values)] = column.fill
+            out[:, 0] = self.scaled(column, values)
+            if column.curves:
+                terms = closed_terms(values, column.knots)
+                out[:, 1 : 1 + len(column.curves)] = np.einsum("ij,kj->ik", terms, column.curves)
+        else:
+            one_hot(column, series, out)
+        if column.marker:
+            out[:, -1] = series.isna()
+        return out
+
+    @classmethod
+    def usable(cls, sample: Sample) -> np.ndarray | None:
+        """The rows that a model may be fitted on, where that is not all of them."""
+        return None
 
     @classmethod
     def fit(cls, sample: Sample) -> Self:

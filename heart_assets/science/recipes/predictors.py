@@ -8,6 +8,7 @@ import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
 Level = float | str
+PLAIN, CURVE, SCORE = range(3)  # what a column of the matrix is, to a penalty
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,11 @@ class Predictor:
     levels: list[Level] = field(default_factory=list)
     shift: float = 0.0  # with `scale`, as the recipe applies them
     scale: float = 1.0
+    knots: list[float] = field(default_factory=list)
+    # A spline's further columns, each as coefficients of the `closed_terms`.
+    curves: list[list[float]] = field(default_factory=list)
+    marker: bool = False  # whether a last column is 1 for a missing value
+    is_score: bool = False  # a risk, which enters as its log odds
 
     @property
     def coded_levels(self) -> list[Level]:
@@ -27,7 +33,20 @@ class Predictor:
 
     @property
     def width(self) -> int:
-        return int(self.fill is not None) if self.kind == "numeric" else len(self.coded_levels)
+        return len(self.roles)
+
+    @property
+    def roles(self) -> list[int]:
+        """One for each of its columns in the matrix."""
+        own = int(self.fill is not None) if self.kind == "numeric" else len(self.coded_levels)
+        first = SCORE if self.is_score else PLAIN
+        return [first] * own + [CURVE] * len(self.curves) + [PLAIN] * self.marker
+
+
+def closed_terms(values: np.ndarray, knots: list[float]) -> np.ndarray:
+    """The columns 1, x, and max(x − knot, 0)³ for each knot."""
+    beyond = np.maximum(values[:, None] - np.array(knots), 0)
+    return np.column_stack([np.ones(len(values)), values, beyond * beyond * beyond])
 
 
 def level_text(value: Level) -> str:

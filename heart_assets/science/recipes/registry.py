@@ -1,9 +1,16 @@
 """The recipes, by their names in a study file. A new recipe is one more class."""
 
-import numpy as np
+from dataclasses import replace
+from typing import Self
 
+import numpy as np
+from scipy.special import logit
+
+from heart_assets.science.cohort import Sample
 from heart_assets.science.recipes.base import Recipe
 from heart_assets.science.recipes.predictors import Predictor
+from heart_assets.science.recipes.splines import knot_count, with_spline
+from heart_assets.science.statistics.calibration import RISK_LIMIT
 
 
 class Standard(Recipe):
@@ -34,4 +41,55 @@ class MinMax(Recipe):
         return column.shift, column.scale
 
 
-RECIPES: dict[str, type[Recipe]] = {"standard": Standard, "min_max": MinMax}
+class Splines(Standard):
+    sentence = (
+        "Each standardised number with seven or more values entered as a restricted cubic spline, "
+        "with five knots at Harrell’s quantiles, or four or three where the rarer outcome had "
+        "under 40 or 20 rows for each number. Curvature had a ridge penalty of its own."
+    )
+
+    @classmethod
+    def fit(cls, sample: Sample) -> Self:
+        columns, event = super().fit(sample).columns, sample.endpoint.event
+        events = np.average(event, weights=sample.endpoint.weight) * len(sample)
+        numbers = sum(column.kind == "numeric" for column in columns)
+        count = knot_count(min(events, len(sample) - events), numbers)
+        return cls(
+            [
+                with_spline(column, sample.predictors[column.name].to_numpy(np.float64), count)
+                if column.kind == "numeric"
+                else column
+                for column in columns
+            ]
+        )
+
+
+class ScoreUpdate(Standard):
+    """For a sample whose first predictor is an existing score."""
+
+    sentence = (
+        "The existing score entered as its log odds, unpenalised, and rows without it were left "
+        "out. Any further number was standardised."
+    )
+
+    @classmethod
+    def usable(cls, sample: Sample) -> np.ndarray:
+        return np.flatnonzero(sample.predictors.iloc[:, 0].notna())
+
+    @classmethod
+    def fit(cls, sample: Sample) -> Self:
+        score, *others = super().fit(sample).columns
+        return cls([replace(score, is_score=True, shift=0.0, scale=1.0), *others])
+
+    def scaled(self, column: Predictor, values: np.ndarray) -> np.ndarray:
+        if column.is_score:
+            return logit(values.clip(RISK_LIMIT, 1 - RISK_LIMIT))
+        return super().scaled(column, values)
+
+
+RECIPES: dict[str, type[Recipe]] = {
+    "standard": Standard,
+    "min_max": MinMax,
+    "splines": Splines,
+    "score_update": ScoreUpdate,
+}

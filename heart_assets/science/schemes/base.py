@@ -48,6 +48,7 @@ class Scheme(ABC):
     resamples: ClassVar[bool] = False
     # Whether each fold is a population of its own, found in the data and scored apart.
     separates: ClassVar[bool] = False
+    part: ClassVar[str | None] = None  # what such a population is called
     units: ClassVar[str] = "patients"  # what more of would narrow an interval
 
     @abstractmethod

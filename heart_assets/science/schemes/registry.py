@@ -8,6 +8,7 @@ import numpy as np
 from heart_assets.errors import StudyError
 from heart_assets.science.cohort import Cohort
 from heart_assets.science.schemes.base import Fold, Scheme, fold_name
+from heart_assets.science.schemes.periods import cut_periods
 from heart_assets.science.schemes.splits import inner_splits, patient_strata, rows_of
 from heart_assets.science.statistics import estimates
 from heart_assets.science.statistics.assessment import Assessed
@@ -99,8 +100,46 @@ class Holdout(Scheme):
         return assessed[0].low, assessed[0].high
 
 
-class BySite(Scheme):
+class WholeCohort(Holdout):
+    """For a study that fits nothing, and so has nothing to hold out."""
+
+    inference = (
+        "ROC-AUC has DeLong’s interval on the logit scale and DeLong’s paired test, both referred "
+        "to Student’s t; other metrics use a bootstrap of the patients."
+    )
+
+    def folds(self, cohort: Cohort) -> list[Fold]:
+        return [Fold(0, 0, np.arange(0), np.arange(len(cohort.sample)))]
+
+    def description(self) -> str:
+        return "scoring the whole cohort, since nothing was fitted"
+
+
+class Separate(Scheme):
+    """Each fold is a population of its own, and the populations are the sample."""
+
     separates = True
+
+    def held_out(
+        self, cohort: Cohort, place: int, here: np.ndarray, label: str, allowed: np.ndarray
+    ) -> Fold:
+        """A patient who is also seen elsewhere must not train the model that scores them."""
+        patient = cohort.sample.patient
+        barred = here if patient is None else np.isin(patient, patient[here])
+        return Fold(0, place, np.flatnonzero(allowed & ~barred), np.flatnonzero(here), label)
+
+    def method(self, metric: str) -> str:
+        return f"{self.part}_t"
+
+    def mean(self, values: np.ndarray, variances: np.ndarray, df: int) -> Estimate:
+        return estimates.site_mean(values, variances)
+
+    def mean_here(self, values: np.ndarray, variances: np.ndarray, df: int) -> Estimate:
+        return estimates.these_sites_mean(values, variances)
+
+
+class BySite(Separate):
+    part = "site"
     units = "sites or patients"
     inference = (
         "Intervals and paired tests use a t statistic with the sites as the sample, never narrower "
@@ -111,49 +150,71 @@ class BySite(Scheme):
     def folds(self, cohort: Cohort) -> list[Fold]:
         """One fold for each site, in order of name."""
         assert cohort.site is not None
-        sites, patient, study = np.unique(cohort.site), cohort.sample.patient, self.study
+        sites, study = np.unique(cohort.site), self.study
         if not 2 <= len(sites) <= MAX_SITES:
             raise StudyError(
                 f"{study.locate('data', 'site')}: data.site: leave_one_site_out needs 2 to "
                 f"{MAX_SITES} sites, and {study.data.site!r} has {len(sites)}."
             )
-        folds = []
-        for place, site in enumerate(sites):
-            here = cohort.site == site
-            # A patient seen at two sites must not train the model that scores them.
-            barred = here if patient is None else np.isin(patient, patient[here])
-            folds.append(Fold(0, place, np.flatnonzero(~barred), np.flatnonzero(here), str(site)))
-        return folds
+        return [
+            self.held_out(cohort, place, cohort.site == site, str(site), cohort.site != site)
+            for place, site in enumerate(sites)
+        ]
 
     def description(self) -> str:
         return f"leaving out each site (“{self.study.data.site}”) in turn"
 
-    def method(self, metric: str) -> str:
-        return "site_t"
 
-    def mean(self, values: np.ndarray, variances: np.ndarray, df: int) -> Estimate:
-        return estimates.site_mean(values, variances)
+class Temporal(Separate):
+    part = "period"
+    units = "periods or patients"
+    inference = (
+        "Intervals and paired tests use a t statistic with the periods as the sample, never "
+        "narrower than the sampling of their patients allows."
+    )
 
-    def mean_here(self, values: np.ndarray, variances: np.ndarray, df: int) -> Estimate:
-        return estimates.these_sites_mean(values, variances)
+    def folds(self, cohort: Cohort) -> list[Fold]:
+        """One fold for each period. The first only trains, unless nothing is fitted."""
+        assert cohort.date is not None
+        study, first = self.study, int(self.study.fits_models)
+        period, names = cut_periods(cohort.date, study.validation.folds + first)
+        if len(names) < first + 2:
+            raise StudyError(
+                f"{study.locate('data', 'date')}: data.date: the temporal scheme needs "
+                f"{first + 2} periods, and the dates in {study.data.date!r} give {len(names)}."
+            )
+        return [
+            self.held_out(
+                cohort, at - first, period == at, names[at], (period >= 0) & (period < at)
+            )
+            for at in range(first, len(names))
+        ]
+
+    def description(self) -> str:
+        periods = f"consecutive periods of “{self.study.data.date}”"
+        if not self.study.fits_models:
+            return f"scoring {periods}"
+        return f"testing on {periods} in turn, each after training on the patients before it"
 
 
 SCHEMES: dict[str, type[Scheme]] = {
     "repeated_folds": Repeated,
     "holdout": Holdout,
     "leave_one_site_out": BySite,
+    "temporal": Temporal,
 }
 
 
 def scheme_of(study: Study) -> Scheme:
-    return SCHEMES[study.validation.scheme](study)
+    kind = SCHEMES[study.validation.scheme]
+    return (kind if study.fits_models or kind.separates else WholeCohort)(study)
 
 
 def outer_folds(cohort: Cohort, study: Study) -> list[Fold]:
     """The study's folds, or a message if the cohort is too small for them or their searches."""
     scheme = scheme_of(study)
     folds = scheme.folds(cohort)
-    for fold in folds:
+    for fold in folds if study.fits_models else ():
         scheme.require_events(
             cohort.sample, study.validation.inner_folds, "inner_folds", fold.train
         )

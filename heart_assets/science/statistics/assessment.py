@@ -99,14 +99,15 @@ def assessment_rows(
     scored: Scored, models: Sequence[str], assessed: dict[str, Assessed]
 ) -> Iterator[dict[str, Any]]:
     for index, model in enumerate(models):
+        own = scored.of_model(index)
         for name, each in assessed.items():
             value = each.value[index]
             yield {
                 "model": model,
                 "metric": name,
-                "patients": scored.patients,
-                "events": scored.patients_by_outcome[1],
+                "patients": own.patients,
+                "events": own.patients_by_outcome[1],
                 "value": value,
                 "se": np.sqrt(each.variance[index]),
-                **reported_interval(name, value, each.low[index], each.high[index], scored),
+                **reported_interval(name, value, each.low[index], each.high[index], own),
             }

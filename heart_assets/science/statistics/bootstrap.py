@@ -42,9 +42,10 @@ def resample(
     for risk, exact in zip(scored.risks, scored.tallies, strict=True):
         tally = exact.binned()
         bins = len(tally.risk)
-        place = np.searchsorted(exact.risk[exact.bin_starts], risk, side="right") - 1
+        has = ~np.isnan(risk)
+        place = np.searchsorted(exact.risk[exact.bin_starts], risk[has], side="right") - 1
         rows_of_unit = csr_array(
-            (weight, (place + bins * (scored.outcome == 1), unit[scored.patient])),
+            (weight[has], (place + bins * (scored.outcome[has] == 1), unit[scored.patient[has]])),
             shape=(2 * bins, sum(sizes)),
         )
         values = []

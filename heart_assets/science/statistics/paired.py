@@ -10,21 +10,20 @@ def delong_covariance(scored: Scored) -> np.ndarray:
 
     A patient's rows are summed first, as Obuchowski (1997) does for clustered data.
     """
-    models = len(scored.risks)
-    patients = np.array(scored.patients_by_outcome)
-    if patients.min() < 2:
-        return np.full((models, models), np.nan)
-    event = scored.outcome == 1
-    scale = (np.sqrt(patients / (patients - 1)) / np.bincount(event))[event.astype(int)]
-    influence = np.empty((models, scored.patients))
+    influence = np.full((len(scored.risks), scored.patients), np.nan)
     for model, (risk, tally) in enumerate(zip(scored.risks, scored.tallies, strict=True)):
+        patients, has = np.array(scored.of_model(model).patients_by_outcome), ~np.isnan(risk)
+        if patients.min() < 2:
+            continue
+        event = scored.outcome[has] == 1
+        scale = (np.sqrt(patients / (patients - 1)) / np.bincount(event))[event.astype(int)]
         events, others = tally.events[:, 0], tally.others[:, 0]
         others_below = (others.cumsum() - others / 2) / others.sum()
         events_above = 1 - (events.cumsum() - events / 2) / events.sum()
-        place = np.unique(risk, return_inverse=True)[1]
+        place = np.unique(risk[has], return_inverse=True)[1]
         placement = np.where(event, others_below[place], events_above[place])
         influence[model] = np.bincount(
-            scored.patient, (placement - placement[event].mean()) * scale
+            scored.patient[has], (placement - placement[event].mean()) * scale, scored.patients
         )
     return influence @ influence.T
 
@@ -38,7 +37,7 @@ def mcnemar(scored: Scored, a: int, b: int) -> tuple[float, float]:
     of their rows rightly."""
     from statsmodels.stats.contingency_tables import mcnemar as exact_test
 
-    right = (scored.risks[[a, b]] >= scored.threshold) == (scored.outcome == 1)
+    right = (scored.shared_with([a, b]).risks[[a, b]] >= scored.threshold) == (scored.outcome == 1)
     lead = np.bincount(scored.patient, right[0].astype(int) - right[1])
     result = exact_test([[0, (lead > 0).sum()], [(lead < 0).sum(), 0]], exact=True)
     return float(result.statistic), float(result.pvalue)

@@ -4,7 +4,8 @@ A column of counts is one version of the sample, so the same code scores a fold 
 its bootstrap resamples (many).
 """
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -32,6 +33,10 @@ class Tally:
     def of(
         cls, outcome: np.ndarray, risk: np.ndarray, threshold: float = 0.5, weight: Weight = None
     ) -> "Tally":
+        if not len(risk):  # every metric is then undefined
+            return cls(
+                np.array([0.5]), np.zeros((1, 1)), np.zeros((1, 1)), np.ones(1, int), threshold
+            )
         distinct, rows = np.unique(risk, return_counts=True)
         if weight is None:  # sorting the events' risks first makes a large tally far quicker
             place = np.searchsorted(distinct, np.sort(risk[outcome == 1]))
@@ -96,7 +101,7 @@ class Scored:
     """Rows that several models have each given one risk."""
 
     outcome: np.ndarray
-    risks: np.ndarray  # (models, rows)
+    risks: np.ndarray  # (models, rows); NaN where an existing score has none
     patient: np.ndarray  # codes from 0, with none skipped
     threshold: float = 0.5
     weight: Weight = None
@@ -118,11 +123,25 @@ class Scored:
 
     @cached_property
     def tallies(self) -> list[Tally]:
-        return [Tally.of(self.outcome, risk, self.threshold, self.weight) for risk in self.risks]
+        each = map(self.of_model, range(len(self.risks)))
+        return [Tally.of(own.outcome, own.risks[0], own.threshold, own.weight) for own in each]
+
+    def of_model(self, index: int) -> "Scored":
+        """One model, on the rows to which it gives a risk."""
+        own, absent = (
+            replace(self, risks=self.risks[index : index + 1]),
+            np.isnan(self.risks[index]),
+        )
+        return own.take(np.flatnonzero(~absent)) if absent.any() else own
+
+    def shared_with(self, models: Sequence[int]) -> "Scored":
+        """Without any risk in the rows to which one of these models gives none."""
+        absent = np.isnan(self.risks[list(models)]).any(axis=0)
+        return replace(self, risks=np.where(absent, np.nan, self.risks)) if absent.any() else self
 
     @cached_property
     def patients(self) -> int:
-        return int(self.patient.max()) + 1
+        return int(self.patient.max(initial=-1)) + 1
 
     @cached_property
     def patients_by_outcome(self) -> tuple[int, int]:

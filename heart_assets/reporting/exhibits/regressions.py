@@ -1,0 +1,125 @@
+"""Tables of what predictors do: equations, odds ratios, and what some of them add."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+
+from heart_assets.reporting.exhibits.exhibit import Exhibit, Results, headings, or_blank
+from heart_assets.reporting.wording import in_sentence, p_value, percent, with_interval
+from heart_assets.science.evaluation.comparison import OF_RISKS
+from heart_assets.science.evaluation.nested_models import ADDED_METRICS, DECIDING
+
+_TERMS = {
+    "intercept": "Intercept",
+    "linear": "{predictor}, for each unit",
+    "cubic": "max({predictor} − {knot:.15g}, 0)³",
+    "logit": "ln({predictor} / (1 − {predictor}))",
+    "level": "{predictor} = {level}",
+    "missing": "{predictor} is missing",
+}
+
+
+def equations(results: Results) -> Iterator[Exhibit]:
+    for model, terms in results["equations"].groupby("model", observed=True, sort=False):
+        terms = terms.assign(imputed=terms["imputed"].mask(terms["predictor"].duplicated()))
+        digits = 10 if (terms["term"] == "cubic").any() else 6  # cubic terms nearly cancel
+        note = (
+            "Risk = 1 / (1 + exp(−s)), where s is the intercept, plus each term times its "
+            "coefficient. A statement, such as a level, is 1 if it is true of the patient and "
+            "otherwise 0. Penalised coefficients are shrunk towards zero, and are not causal effects."
+        )
+        if (terms["imputed"] == "chained").any():
+            note += (
+                " With a missing value, the risk is the mean over the saved model’s imputations."
+            )
+        yield Exhibit(
+            f"equation_{model}",
+            f"The final equation of {in_sentence(results.labels[model])}",
+            ["Term", "Coefficient", "If missing"],
+            [
+                [
+                    _TERMS[term["term"]].format_map(term),
+                    f"{term['coefficient']:z.{digits}g}".replace("-", "−"),
+                    or_blank(term["imputed"]),
+                ]
+                for term in terms.to_dict("records")
+            ],
+            note,
+        )
+
+
+def odds_ratios(results: Results) -> Iterator[Exhibit]:
+    for label, own in results.by_model(results["odds_ratios"]):
+        yield Exhibit(
+            f"odds_ratios_{own['model'].iloc[0]}",
+            f"Odds ratios of {in_sentence(label)}",
+            ["Predictor", "From", "To", "Odds ratio"],
+            [
+                [
+                    row.predictor,
+                    row.reference,
+                    f"{row.value:.6g}" if pd.isna(row.level) else row.level,
+                    with_interval(row.odds_ratio, row.ci_low, row.ci_high, 2),
+                ]
+                for row in own.itertuples()
+            ],
+            "A number goes from its lower quartile to its upper (from end to end if they are "
+            "equal), and a level is set against the commonest. Across a curve that turns, see the "
+            "plot instead. Any interval is an approximate 95% one that takes the chosen penalty "
+            "as given.",
+        )
+    yield Exhibit(
+        "predictors_kept",
+        "How often each predictor was kept",
+        ["Model", "Predictor", "Outer folds"],
+        [
+            [label, row.predictor, percent(row.share)]
+            for label, own in results.by_model(results["kept_predictors"])
+            for row in own.sort_values("share", ascending=False, kind="stable").itertuples()
+        ],
+        "Folds share most of their patients, so a new cohort would vary more than this.",
+        text_columns=(0, 1),
+    )
+
+
+def _difference(row: Any, sign: int = 1) -> str:
+    return with_interval(sign * row.difference, *sorted((sign * row.ci_low, sign * row.ci_high)), 4)
+
+
+def added_value(results: Results) -> Iterator[Exhibit]:
+    threshold, rows = results.study.evaluation.threshold, []
+    reading = f"Lower is better for log loss and Brier score. Net benefit is at a threshold of {threshold:g}."
+    for (model, baseline), own in results["added_value"].groupby(["model", "baseline"], sort=False):
+        found = {row.metric: row for row in own.itertuples()}
+        pair = f"{results.labels[model]} − {results.labels[baseline]}"
+        cells = (_difference(found[name]) for name in ADDED_METRICS)
+        rows.append([found[DECIDING].added, pair, *cells, p_value(found[DECIDING].p_adjusted)])
+    yield Exhibit(
+        "predictors_added",
+        "What the added predictors bring",
+        ["Added", "Models", *headings(ADDED_METRICS), "p"],
+        rows,
+        f"Held-out differences with 95% intervals. {reading} p is the deciding test on log loss, "
+        "with Holm’s correction over these pairs.",
+        text_columns=(0, 1),
+    )
+    tests, choice = results["comparisons"], results.choice
+    against = {
+        (other, test.metric): _difference(test, sign) + " *" * (test.conclusion == "different")
+        for test in tests[tests["metric"].isin(OF_RISKS)].itertuples()
+        for other, own, sign in ((test.model_a, test.model_b, 1), (test.model_b, test.model_a, -1))
+        if own == choice.model
+    }
+    yield Exhibit(
+        "risks_compared",
+        f"Each model’s risks against those of {in_sentence(choice.label)}",
+        ["Model", *headings(OF_RISKS)],
+        [
+            [model.label, *(against[model.model, name] for name in OF_RISKS)]
+            for model in results.ranking
+            if model is not choice
+        ],
+        f"Differences with 95% intervals. {reading} * marks p under 0.05 by the deciding test, "
+        "after Holm’s correction over all pairs.",
+    )

@@ -1,0 +1,112 @@
+"""An additive model in its predictors' own units: its equation, effects and odds ratios."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+from heart_assets.science.cohort import Sample
+from heart_assets.science.evaluation.levels import MIN_PATIENTS
+from heart_assets.science.fitting.model import FittedModel
+from heart_assets.science.learners.registry import load_learner
+from heart_assets.science.recipes.missing import TREATMENTS
+from heart_assets.science.recipes.predictors import Predictor, level_text
+
+CURVE_POINTS = 41
+_TERM = ["predictor", "term", "level", "knot", "coefficient", "imputed"]
+_EFFECT = ["predictor", "level", "value", "reference", "odds_ratio", "ci_low", "ci_high"]
+
+
+def equation(model: FittedModel) -> pd.DataFrame:
+    """The log odds as a sum of closed-form terms. Each level is set against its predictor's first,
+    which is listed with a coefficient of 0."""
+    intercept, slopes = load_learner(model.plan.learner).coefficients(model.estimator)
+    terms: list[dict[str, Any]] = []
+    for column in model.columns:
+        if column.fill is None:
+            continue
+        own = slopes[model.preprocessor.spans[column.name]]
+        found: list[dict[str, Any]] = []
+        if column.marker:
+            own, found = own[:-1], [{"term": "missing", "coefficient": own[-1]}]
+        if column.kind == "categorical":
+            own = np.append(np.zeros(len(column.levels) - len(own)), own)
+            intercept += own[0]
+            found[:0] = [
+                {"term": "level", "level": level_text(level), "coefficient": slope}
+                for level, slope in zip(column.levels, own - own[0], strict=True)
+            ]
+        else:
+            line = [*model.preprocessor.line(column), *[0] * len(column.knots)]
+            constant, unit, *cubics = own @ np.array([line, *column.curves])
+            intercept += constant
+            found[:0] = [
+                {"term": "logit" if column.is_score else "linear", "coefficient": unit},
+                *(
+                    {"term": "cubic", "knot": knot, "coefficient": cubic}
+                    for knot, cubic in zip(column.knots, cubics, strict=True)
+                ),
+            ]
+        fill = TREATMENTS[model.plan.missing_data].stand_in or level_text(column.fill)
+        shared = {"predictor": column.name, "imputed": None if column.is_score else fill}
+        terms += [term | shared for term in found]
+    table = pd.DataFrame([{"term": "intercept", "coefficient": intercept}, *terms], columns=_TERM)
+    curved = table["predictor"].isin([column.name for column in model.columns if column.knots])
+    alone = (table["term"] == "missing") | ~(curved | (table["term"] == "intercept"))
+    with np.errstate(over="ignore"):
+        table["odds_ratio"] = np.exp(table["coefficient"].where(alone))
+    return table.astype({"level": "str", "imputed": "str"})
+
+
+def effects(model: FittedModel, sample: Sample) -> pd.DataFrame:
+    """Each number's odds ratio against its median, over the central 95% of its values."""
+    parts = []
+    for column, known in _recorded(model, sample):
+        if column.kind == "numeric":
+            at = np.unique(np.linspace(*known.quantile([0.025, 0.975]), CURVE_POINTS))
+            parts.append(_contrasts(model, column, at.tolist(), known.median()))
+    return _table(parts)
+
+
+def odds_ratios(model: FittedModel, sample: Sample) -> pd.DataFrame:
+    """From a number's lower quartile to its upper, and from the commonest level to each other."""
+    parts = []
+    for column, known in _recorded(model, sample):
+        if column.kind == "numeric":
+            low, high = known.quantile([0.25, 0.75])
+            if low == high:
+                low, high = known.min(), known.max()
+            parts.append(_contrasts(model, column, [high], low))
+        else:
+            common = known.value_counts() >= MIN_PATIENTS
+            others = [level for level in column.levels if level != column.fill and common[level]]
+            parts += [_contrasts(model, column, others, column.fill)] if others else []
+    return _table(parts)
+
+
+def _recorded(model: FittedModel, sample: Sample) -> Iterator[tuple[Predictor, pd.Series]]:
+    for column in model.columns:
+        if column.fill is not None:
+            yield column, sample.predictors[column.name].dropna()
+
+
+def _contrasts(model: FittedModel, column: Predictor, at: list[Any], base: Any) -> pd.DataFrame:
+    learner, span = load_learner(model.plan.learner), model.preprocessor.spans[column.name]
+    coded = model.preprocessor.block(column, pd.Series([base, *at]))
+    contrast = coded[1:] - coded[0]
+    value, reach = contrast @ learner.coefficients(model.estimator)[1][span], np.nan
+    if (covariance := learner.covariance(model.estimator)) is not None:
+        variance = ((contrast @ covariance[1:, 1:][span, span]) * contrast).sum(axis=1)
+        reach = ndtri(0.975) * np.sqrt(np.maximum(variance, 0))
+    with np.errstate(over="ignore"):
+        ends = dict(zip(_EFFECT[-3:], np.exp([value, value - reach, value + reach]), strict=True))
+    where = {"value": at} if column.kind == "numeric" else {"level": list(map(level_text, at))}
+    reference = f"{base:.6g}" if column.kind == "numeric" else level_text(base)
+    return pd.DataFrame({"predictor": column.name, "reference": reference} | where | ends)
+
+
+def _table(parts: list[pd.DataFrame]) -> pd.DataFrame:
+    table = pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()
+    return table.reindex(columns=_EFFECT).astype({"level": "str"})

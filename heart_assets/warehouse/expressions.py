@@ -1,0 +1,76 @@
+"""A user's SQL expression, evaluated row by row by a DuckDB that can reach nothing else."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+import duckdb
+import numpy as np
+import pandas as pd
+
+from heart_assets.warehouse.database import Connection, connect
+
+_SEALED: dict[str, Any] = {
+    "enable_external_access": False,
+    "python_enable_replacements": False,
+    "memory_limit": "1GB",
+    "threads": 1,
+    "lock_configuration": True,
+}
+_BEYOND_THE_ROW = {"SUBQUERY", "WINDOW", "STAR", "POSITIONAL_REFERENCE", "PARAMETER"}
+
+
+@contextmanager
+def _sealed() -> Iterator[Connection]:
+    """Any fault of the expression becomes a ValueError."""
+    try:
+        with connect(**_SEALED) as connection:
+            yield connection
+    except duckdb.Error as error:
+        raise ValueError(str(error).split("\n")[0]) from None
+
+
+@cache
+def columns_read(sql: str) -> tuple[str, ...]:
+    """The names that the expression reads. Refuses all but a fixed function of one row."""
+    with _sealed() as connection:
+        query = f"select {duckdb.SQLExpression(sql)}"
+        [(tree,)] = connection.execute("select json_serialize_sql(?)", [query]).fetchall()
+        nodes = list(_nodes(json.loads(tree)))
+        unfit = connection.execute(
+            "select function_name from duckdb_functions() where function_name in ? "
+            "and (function_type = 'aggregate' or stability <> 'CONSISTENT')",
+            [[node.get("function_name", "") for node in nodes]],
+        ).fetchall()
+    if unfit or any(node.get("class") in _BEYOND_THE_ROW for node in nodes):
+        raise ValueError(
+            "a score depends on one patient's columns alone: no subquery, window, aggregate, *, "
+            "clock or random number"
+        )
+    named = (node["column_names"][0] for node in nodes if node.get("class") == "COLUMN_REF")
+    return tuple(dict.fromkeys(named))
+
+
+def evaluate(sql: str, frame: pd.DataFrame) -> np.ndarray:
+    """One number for each row, with NaN for NULL. An undefined result is infinite."""
+    columns_read(sql)
+    with _sealed() as connection:
+        value = duckdb.SQLExpression(sql).cast(duckdb.dtype("DOUBLE")).alias("value")
+        found = connection.from_df(frame).select(value).fetchnumpy()["value"]
+    if len(found) != len(frame):
+        raise ValueError("it must give one value for each row")
+    return np.where(
+        np.ma.getmaskarray(found),
+        np.nan,
+        np.nan_to_num(np.ma.getdata(found), nan=np.inf, posinf=np.inf),
+    )
+
+
+def _nodes(tree: Any) -> Iterator[dict[str, Any]]:
+    if isinstance(tree, dict):
+        yield tree
+        tree = list(tree.values())
+    for branch in tree if isinstance(tree, list) else ():
+        yield from _nodes(branch)
