@@ -1,7 +1,7 @@
 """An existing score as a formula of a patient's columns, for the cohort and for new patients."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -29,7 +29,7 @@ class Formula:
 
     @classmethod
     def restore(cls, stored: dict[str, Any]) -> Self:
-        return cls(**stored | {"inputs": [Seen(**each) for each in stored["inputs"]]})
+        return replace(cls(**stored), inputs=[Seen(**each) for each in stored["inputs"]])
 
     def risks(self, frame: pd.DataFrame, where: Callable[[int], str]) -> pd.Series:
         """NaN where the score is NULL. `where` names a row's place in its file."""
@@ -86,5 +86,5 @@ def _seen(source: SourceTable, name: str, roles: dict[str, ColumnRole]) -> Seen:
         return Seen(name, None, None)
     if roles[name].role == "categorical" or not holds_numbers(column):
         return Seen(name, levels_of(column), column.mode().tolist()[0])
-    extent = column.median(), column.min(), column.max(), column.std(ddof=0)
-    return Seen(name, None, *map(float, extent))
+    low, high = float(column.min()), float(column.max())
+    return Seen(name, None, float(column.median()), low, high, float(column.std(ddof=0)))

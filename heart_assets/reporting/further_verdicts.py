@@ -9,18 +9,13 @@ from heart_assets.reporting.wording import (
     listed,
     percent,
     span,
-    with_interval,
+    paired_difference,
 )
 from heart_assets.science.evaluation.evidence import Evidence
 from heart_assets.science.evaluation.nested_models import DECIDING
 from heart_assets.science.recipes.missing import TREATMENTS, incomplete_share
 
 LARGE_SHIFT = 0.25  # a standardised difference
-
-
-def difference(row: pd.Series, digits: int = 4, sign: int = 1) -> str:
-    low, high = sorted((sign * row["ci_low"], sign * row["ci_high"]))
-    return with_interval(sign * row["difference"], low, high, digits)
 
 
 def added_predictors(results: Results) -> str:
@@ -34,9 +29,9 @@ def added_predictors(results: Results) -> str:
         sentences.append(
             f"Adding {loss['added']} ({in_sentence(results.labels[model])} against "
             f"{in_sentence(results.labels[baseline])}) {claim}: log loss changes by "
-            f"{difference(loss)}, ROC-AUC by {difference(by_metric.loc['roc_auc'], 3)}, and net "
+            f"{paired_difference(loss)}, ROC-AUC by {paired_difference(by_metric.loc['roc_auc'], 3)}, and net "
             f"benefit at a threshold of {results.study.evaluation.threshold:g} by "
-            f"{difference(by_metric.loc['net_benefit'])}."
+            f"{paired_difference(by_metric.loc['net_benefit'])}."
         )
     return " ".join(sentences)
 
@@ -59,10 +54,11 @@ def missing_data(results: Results, evidence: Evidence) -> str:
     share = incomplete_share(evidence.cohort.sample)
     sentences = []
     if len(compared):
-        changes = [f"“{row['analysis']}” by {difference(row, 3)}" for _, row in compared.iterrows()]
+        changes = [f"“{row['analysis']}” by {paired_difference(row, 3)}" for _, row in compared.iterrows()]
         sentences.append(
             f"A value is missing in {percent(share)} of the rows. Against “{main}”, the other "
-            f"treatments change the ROC-AUC of {in_sentence(results.choice.label)}: {listed(changes)}."
+            f"treatments change the ROC-AUC of {in_sentence(results.choice.label)}: "
+            f"{listed(changes)}."
         )
     if (
         share

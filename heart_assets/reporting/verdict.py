@@ -11,6 +11,7 @@ from heart_assets.reporting.wording import (
     decimal,
     in_sentence,
     listed,
+    paired_difference,
     with_interval,
 )
 from heart_assets.science.evaluation.evidence import Evidence
@@ -104,8 +105,8 @@ class _Writer(Results):
         self.existing = [model for model in self.ranking if model.comparator and apart]
         self.fitted = [model for model in self.ranking if not (model.comparator and apart)]
         self.part = evidence.scheme.part
-        plans = {plan.name: plan for plan in plan_models(self.study)}
-        self.updated = plans[self.choice.model].score if apart else None
+        scores = {plan.name: plan.score for plan in plan_models(self.study)}
+        self.updated = scores.get(self.choice.model)
         self.judged = [self.choice, *self.existing] if apart else self.fitted
         self.metrics = headline_metrics(self.tables)
         self.leader = self.fitted[0]
@@ -271,7 +272,7 @@ class _Writer(Results):
                 better = "better" if self._lowers_loss(existing.model) else "worse"
                 sentences.append(
                     f"The risks from {self.name} are {better}: their log loss differs by "
-                    f"{further.difference(loss, sign=loss['sign'])}."
+                    f"{paired_difference(loss, sign=loss['sign'])}."
                 )
         return " ".join(sentences)
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from typing import Any
 
 import pandas as pd
 
@@ -36,6 +37,12 @@ def with_interval(value: float, low: float, high: float, digits: int = 3, prefix
     if pd.isna(value) or pd.isna(low):
         return decimal(value, digits)
     return f"{decimal(value, digits)} ({prefix}{span(low, high, digits)})"
+
+
+def paired_difference(test: Any, digits: int = 4, sign: int = 1) -> str:
+    """A row's `difference` with its interval, reversed if `sign` is −1."""
+    low, high = sorted((sign * test.ci_low, sign * test.ci_high))
+    return with_interval(sign * test.difference, low, high, digits)
 
 
 def p_value(value: float) -> str:

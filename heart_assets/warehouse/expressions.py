@@ -40,8 +40,8 @@ def columns_read(sql: str) -> tuple[str, ...]:
         [(tree,)] = connection.execute("select json_serialize_sql(?)", [query]).fetchall()
         nodes = list(_nodes(json.loads(tree)))
         unfit = connection.execute(
-            "select function_name from duckdb_functions() where function_name in ? "
-            "and (function_type = 'aggregate' or stability <> 'CONSISTENT')",
+            "select function_name from duckdb_functions() where function_name in ? group by 1 "
+            "having bool_and(function_type = 'aggregate' or stability <> 'CONSISTENT')",
             [[node.get("function_name", "") for node in nodes]],
         ).fetchall()
     if unfit or any(node.get("class") in _BEYOND_THE_ROW for node in nodes):

@@ -97,10 +97,11 @@ class Scoring:
         if outside := self._counts["outside"]:
             rows = counted(outside, "row has", "rows have")
             lines.append(f"{rows} a value unlike any in training: see `outside_training`.")
-        fills = {seen.name: seen.fill for seen in self._seen}
-        drawn = self.model.preprocessor.imputer is not None
+        fills = {seen.name: f"as {label(seen.fill)}" for seen in self._seen}
+        if self.model.preprocessor.imputer is not None:
+            fills = dict.fromkeys(fills, "from the other predictors")
         lines += [
-            f"{name!r} was imputed {'from the other predictors' if drawn else f'as {label(fills[name])}'} in {counted(rows, 'row')}."
+            f"{name!r} was imputed {fills[name]} in {counted(rows, 'row')}."
             for name, rows in self._imputed.most_common(10)
             if rows
         ]

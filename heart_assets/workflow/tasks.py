@@ -58,7 +58,7 @@ def refit(plan: ModelPlan, params: Params, train: Sample, test: Sample, shuffles
     if shuffles:
         result["importance"] = permutation_importance(model, test, shuffles, plan.seed)
     if plan.entry.drops_predictors:
-        result["kept"] = model.kept()
+        result["kept"] = model.kept().astype(np.int8)
     if model.learning_curves is not None:
         for name, values in model.learning_curves.items():
             result[f"{CURVE_PREFIX}{name}"] = values.to_numpy()

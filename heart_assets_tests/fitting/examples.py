@@ -58,4 +58,5 @@ CLASSICAL = {
     "lightgbm": f"grid = {{{BOOSTING}}}\nfixed = {{min_child_samples = 5}}",
     "catboost": f"grid = {{{BOOSTING}}}",
 }
-SMALL = CLASSICAL | dict.fromkeys(["dl1", "dl2", "dl3", "dl4"], NETWORK)
+REGRESSIONS = dict.fromkeys(["spline_regression", "elastic_net"], "grid = {penalty = [2, 0.5]}")
+SMALL = CLASSICAL | REGRESSIONS | dict.fromkeys(["dl1", "dl2", "dl3", "dl4"], NETWORK)

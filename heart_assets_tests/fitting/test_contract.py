@@ -15,9 +15,10 @@ from sklearn.metrics import roc_auc_score
 from heart_assets.errors import FitError
 from heart_assets.science.fitting.model import fit_model
 from heart_assets.science.fitting.saving import dump_model
-from heart_assets.science.learners.registry import LEARNERS
+from heart_assets.science.learners.registry import learners_for
 from heart_assets_tests.fitting.examples import SMALL, make_sample, plan_of
 
+LEARNERS = learners_for("binary")  # recalibration needs a score, and has tests of its own
 TRAIN, TEST = make_sample(150), make_sample(600, seed=1)
 every_learner = pytest.mark.parametrize("name", LEARNERS)
 
@@ -83,7 +84,7 @@ def test_one_outcome_is_an_error(name):
 @every_learner
 def test_extras_come_only_from_the_learners_that_have_them(name):
     assert (fitted(name).learning_curves is not None) == name.startswith("dl")
-    assert (fitted(name).equation() is not None) == (name == "logistic_regression")
+    assert fitted(name).plan.entry.additive == name.endswith(("regression", "net"))
 
 
 def test_saved_models_give_the_same_risks_in_a_new_process(tmp_path):

@@ -15,6 +15,7 @@ from benchmarks import plain
 from heart_assets.errors import FitError
 from heart_assets.science.fitting import importance, model
 from heart_assets.science.fitting.importance import permutation_importance
+from heart_assets.science.fitting.equation import equation
 from heart_assets.science.fitting.model import fit_model
 from heart_assets.science.fitting.saving import dump_model, load_model
 from heart_assets_tests.fitting.examples import make_sample, plan_of
@@ -29,7 +30,7 @@ def logistic(scaling="standard"):
 @pytest.mark.parametrize("scaling", ["standard", "min_max"])
 def test_the_equation_gives_the_models_risks_in_the_predictors_units(scaling):
     fitted = logistic(scaling)
-    intercept, *terms = fitted.equation().itertuples()
+    intercept, *terms = equation(fitted).itertuples()
     assert np.isnan(intercept.odds_ratio)
     log_odds = intercept.coefficient
     for term in terms:
@@ -96,7 +97,7 @@ def test_a_saved_model_keeps_its_columns_settings_and_metadata():
     loaded = load_model(saved)
     assert (loaded.columns, loaded.params) == (logistic().columns, {"C": 1})
     assert loaded.metadata == {"coded_gaps": {"chol": [0]}}
-    assert loaded.equation().equals(logistic().equation())
+    assert equation(loaded).equals(equation(logistic()))
     assert b"heart_assets" not in zipfile.ZipFile(io.BytesIO(saved)).read("estimator")
 
 

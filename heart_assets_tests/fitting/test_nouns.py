@@ -72,8 +72,9 @@ def test_a_new_learner_cannot_join_a_bundled_study(file):
 
 @pytest.mark.parametrize("name", SCHEMES)
 def test_a_scheme_knows_its_folds_names_and_labels(name):
-    scheme = SCHEMES[name](make_study('site = "site"', "folds = 3\nrepeats = 2"))
+    scheme = SCHEMES[name](make_study('site = "site"\ndate = "day"', "folds = 3\nrepeats = 2"))
     folds = scheme.folds(make_cohort(sites=2)[0])
     assert scheme.fold_names() == (None if scheme.separates else [fold.name for fold in folds])
     labels = [fold.label for fold in folds if fold.label]
-    assert labels == (["site 0", "site 1"] if scheme.separates else [])
+    assert len(labels) == len(folds) * scheme.separates
+    assert (labels == ["site 0", "site 1"]) == (scheme.part == "site")

@@ -16,9 +16,9 @@ from heart_assets.science.tuning.cost import refit_seconds, search_seconds
 from heart_assets_tests.fitting.examples import plan_of, plans_of
 
 
-def test_the_default_is_twelve_models_with_their_grids_in_scikit_learns_order():
+def test_the_default_is_fourteen_models_with_their_grids_in_scikit_learns_order():
     plans = plans_of("")
-    assert [len(plan.candidates) for plan in plans] == [8, 16, *[18] * 6, *[1] * 4]
+    assert [len(plan.candidates) for plan in plans] == [8, 12, 12, 16, *[18] * 6, *[1] * 4]
     assert min(plans, key=lambda plan: plan.complexity).label == "Logistic regression"
     for plan in plans:
         assert plan.candidates == list(ParameterGrid(plan.grid or {}))

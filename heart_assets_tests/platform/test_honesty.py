@@ -19,6 +19,7 @@ from heart_assets.workflow.graph import inspect_study
 from heart_assets.workflow.model_tasks import ModelTasks, sample_digest
 from heart_assets.workflow.progress import Progress
 from heart_assets.workflow.workers import Workers
+from heart_assets_tests.results.studies import make_study
 
 
 class ThisProcess(Workers):
@@ -55,9 +56,28 @@ def mean_auc(risks, plan, sample, folds):
     return np.mean([roc_auc_score(sample.outcome[fold.test], risk) for fold, risk in pairs])
 
 
-@pytest.mark.parametrize("name", LEARNERS)
-def test_held_out_labels_and_other_held_out_rows_change_no_prediction(name, cleveland, risks):
-    plan, sample, fold = plan_of(cleveland, name), cleveland.cohort.sample, cleveland.folds[0]
+@pytest.mark.parametrize(
+    ("name", "missing_data", "scheme"),
+    [
+        *((name, "simple", "repeated_folds") for name in LEARNERS),
+        ("spline_regression", "chained", "repeated_folds"),
+        ("elastic_net", "indicator", "temporal"),
+    ],
+)
+def test_held_out_labels_and_other_held_out_rows_change_no_prediction(
+    name, missing_data, scheme, cleveland, risks
+):
+    models = f'[models]\nnames = ["{name}"]\nmissing_data = "{missing_data}"\n'
+    study = make_study('date = "day"', f'scheme = "{scheme}"', more=f'{models}[scores.old]\ncolumn = "old"')
+    [plan], sample = plan_models(study), cleveland.cohort.sample
+    cohort = replace(
+        cleveland.cohort,
+        comparators=pd.DataFrame({"old": sample.predictors["age"] / 100}),
+        date=np.arange(len(sample)).astype("datetime64[D]"),
+    )
+    fold = outer_folds(cohort, study)[2]
+    if plan.score:
+        sample = replace(sample, predictors=cohort.comparators.join(sample.predictors))
     trees = {"n_estimators": 10} if "n_estimators" in plan.candidates[0] else {}
     plan = replace(
         plan,

@@ -98,8 +98,9 @@ def leaderboard(results: Results) -> Iterator[Exhibit]:
             "Against the leader",
         ],
         rows,
-        f"{opening} A lower Brier score is better. Observed/expected events (O/E) and the calibration slope "
-        f"should be 1. Accuracy is at a threshold of {evaluation.threshold:g}. “Equivalent” means "
+        f"{opening} A lower Brier score is better. Observed/expected events (O/E) and the "
+        "calibration slope should be 1. "
+        f"Accuracy is at a threshold of {evaluation.threshold:g}. “Equivalent” means "
         f"that the 90% interval of the gap in ROC-AUC lies within ±{evaluation.margin:g}; “too few "
         "to say” means shown neither to differ nor to be equivalent.",
         text_columns=(0, 8),

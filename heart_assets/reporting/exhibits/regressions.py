@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from heart_assets.reporting.exhibits.exhibit import Exhibit, Results, headings, or_blank
-from heart_assets.reporting.wording import in_sentence, p_value, percent, with_interval
+from heart_assets.reporting.wording import in_sentence, paired_difference, p_value, percent, with_interval
 from heart_assets.science.evaluation.comparison import OF_RISKS
 from heart_assets.science.evaluation.nested_models import ADDED_METRICS, DECIDING
 
@@ -27,7 +27,8 @@ def equations(results: Results) -> Iterator[Exhibit]:
         note = (
             "Risk = 1 / (1 + exp(−s)), where s is the intercept, plus each term times its "
             "coefficient. A statement, such as a level, is 1 if it is true of the patient and "
-            "otherwise 0. Penalised coefficients are shrunk towards zero, and are not causal effects."
+            "otherwise 0. Penalised coefficients are shrunk towards zero, and are not causal "
+            "effects."
         )
         if (terms["imputed"] == "chained").any():
             note += (
@@ -83,17 +84,14 @@ def odds_ratios(results: Results) -> Iterator[Exhibit]:
     )
 
 
-def _difference(row: Any, sign: int = 1) -> str:
-    return with_interval(sign * row.difference, *sorted((sign * row.ci_low, sign * row.ci_high)), 4)
-
-
 def added_value(results: Results) -> Iterator[Exhibit]:
     threshold, rows = results.study.evaluation.threshold, []
-    reading = f"Lower is better for log loss and Brier score. Net benefit is at a threshold of {threshold:g}."
+    reading = "Lower is better for log loss and Brier score. "
+    reading += f"Net benefit is at a threshold of {threshold:g}."
     for (model, baseline), own in results["added_value"].groupby(["model", "baseline"], sort=False):
         found = {row.metric: row for row in own.itertuples()}
         pair = f"{results.labels[model]} − {results.labels[baseline]}"
-        cells = (_difference(found[name]) for name in ADDED_METRICS)
+        cells = (paired_difference(found[name]) for name in ADDED_METRICS)
         rows.append([found[DECIDING].added, pair, *cells, p_value(found[DECIDING].p_adjusted)])
     yield Exhibit(
         "predictors_added",
@@ -106,7 +104,7 @@ def added_value(results: Results) -> Iterator[Exhibit]:
     )
     tests, choice = results["comparisons"], results.choice
     against = {
-        (other, test.metric): _difference(test, sign) + " *" * (test.conclusion == "different")
+        (other, test.metric): paired_difference(test, sign=sign) + " *" * (test.conclusion == "different")
         for test in tests[tests["metric"].isin(OF_RISKS)].itertuples()
         for other, own, sign in ((test.model_a, test.model_b, 1), (test.model_b, test.model_a, -1))
         if own == choice.model

@@ -28,8 +28,8 @@ COMPARISON = (
     | {
         "test": text(
             "corrected_t (Nadeau and Bengio's), widened_t (the same, widened for unstable fits), "
-            "site_t, period_t, delong, delong_t (against Student's t), bootstrap, friedman, wilcoxon or "
-            "mcnemar."
+            "site_t, period_t, delong, delong_t (against Student's t), bootstrap, friedman, "
+            "wilcoxon or mcnemar."
         ),
         "model_a": text("The model with the higher mean ROC-AUC; NULL for friedman."),
         "model_b": text("The other model; NULL for friedman."),

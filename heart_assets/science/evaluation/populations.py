@@ -64,11 +64,11 @@ def case_mix(evidence: Evidence) -> Rows:
         levels[name] = named[values.nunique() == len(named) == 2 :]
     for population, here, before in _populations(evidence):
         pairs = zip(_variables(here, levels), _variables(before, levels), strict=True)
-        for (name, level, own), (*_, trained) in pairs:
+        for (predictor, level, own), (*_, trained) in pairs:
             spread = np.sqrt((own.var() + trained.var()) / 2)
             yield {
                 "population": population,
-                "predictor": name,
+                "predictor": predictor,
                 "level": level,
                 "rows": len(own),
                 "mean": own.mean(),

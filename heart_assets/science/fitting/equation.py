@@ -65,7 +65,7 @@ def effects(model: FittedModel, sample: Sample) -> pd.DataFrame:
     parts = []
     for column, known in _recorded(model, sample):
         if column.kind == "numeric":
-            at = np.unique(np.linspace(*known.quantile([0.025, 0.975]), CURVE_POINTS))
+            at = np.unique(np.linspace(known.quantile(0.025), known.quantile(0.975), CURVE_POINTS))
             parts.append(_contrasts(model, column, at.tolist(), known.median()))
     return _table(parts)
 

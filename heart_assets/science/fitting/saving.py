@@ -45,7 +45,7 @@ def dump_model(model: FittedModel, metadata: dict[str, Any]) -> bytes:
         }
     file = io.BytesIO()
     with zipfile.ZipFile(file, "w") as archive:
-        for name, content in (("model.json", json.dumps(description)), *members.items()):
+        for name, content in ({"model.json": json.dumps(description).encode()} | members).items():
             archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED, compresslevel=1)
     return file.getvalue()
 

@@ -99,7 +99,8 @@ class SplineRegression(Regression):
     defaults: ClassVar[Settings] = {"penalty": 1.0, "curve_penalty": 30.0}
 
     def penalties(self, settings: Settings, training: Training) -> tuple[np.ndarray, float]:
-        return np.where(training.roles == CURVE, settings["curve_penalty"], settings["penalty"]), 0
+        curved = np.asarray(training.roles == CURVE)
+        return np.where(curved, float(settings["curve_penalty"]), float(settings["penalty"])), 0
 
 
 class ElasticNet(Regression):

@@ -5,7 +5,7 @@ The means and covariances of the completed rows then give any row's missing valu
 distribution: given its outcome for a training row, and without it for a row to be predicted.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib import import_module
 from typing import Any, Self
@@ -64,7 +64,7 @@ class ChainedImputer:
 
     @classmethod
     def restore(cls, stored: dict[str, Any]) -> Self:
-        return cls(**stored | {"columns": [Predictor(**each) for each in stored["columns"]]})
+        return replace(cls(**stored), columns=[Predictor(**each) for each in stored["columns"]])
 
     @cached_property
     def _coding(self) -> Standard:

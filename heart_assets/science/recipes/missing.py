@@ -39,9 +39,9 @@ class Marked(Treatment):
 class Chained(Treatment):
     stand_in = "chained"
     sentence = (
-        f"In place of those single values, {IMPUTATIONS} imputations were drawn from a normal model "
-        "estimated by chained equations: with the outcome for training rows, and without it for "
-        "rows to be predicted. Settings were chosen on the first, a model was fitted to each "
+        f"In place of those single values, {IMPUTATIONS} imputations were drawn from a normal "
+        "model estimated by chained equations: with the outcome for training rows, and without it "
+        "for rows to be predicted. Settings were chosen on the first, a model was fitted to each "
         "(a regression’s coefficients were pooled), and the risks were averaged."
     )
 
