@@ -36,10 +36,10 @@ YEARS = 6
 
 
 def simulate(scheme: str, rows: int, drift: float, seed: int) -> Evidence:
-    """Two models, with and without a noise predictor. `drift` is the yearly effects' spread."""
+    """Two models, with and without a noise predictor. The effects fade by `drift` each year."""
     random = np.random.default_rng([seed, rows])
     x, year = random.normal(size=(rows, 4)), np.arange(rows) % YEARS
-    odds = random.normal(1, drift, YEARS)[year] * (x[:, :3] @ EFFECTS) - 1
+    odds = (1 - drift * year) * (x[:, :3] @ EFFECTS) - 1
     outcome = (random.logistic(size=rows) < odds).astype(int)
     study = parse_study(STUDY.format(scheme=scheme, seed=seed), Path("simulation.toml"))
     sample = Sample(pd.DataFrame(x).add_prefix("x"), (), outcome)
@@ -74,7 +74,7 @@ def main() -> int:
         useful = np.mean([added_value.compute(each)["useful"].any() for each in runs])
         missed |= useful > ALPHA
         print(f"{rows:,} rows: noise is called useful in {useful:.1%}", flush=True)
-    for rows, drift in ((600, 0), (3000, 0.3)):
+    for rows, drift in ((600, 0), (3000, 0.1)):
         runs = (simulate("temporal", rows, drift, seed) for seed in seeds)
         value, low, high = np.array(list(map(auc_interval, runs))).T
         covered = np.mean((low <= value.mean()) & (value.mean() <= high))

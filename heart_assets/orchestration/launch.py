@@ -32,7 +32,7 @@ def run_study(
         repository.add_bundled()
     repository.add_study(now)
     job = repository.definitions(progress).resolve_job_def(f"run_{study.name}")
-    assert job.partitions_def
+    folds = list(job.partitions_def.get_partition_keys()) if job.partitions_def else []
     config = {key: value for key, value in workers.items() if value is not None}
     with open_instance(home) as instance:
         keep_connections_open(instance)
@@ -44,8 +44,7 @@ def run_study(
                 run_id=run_id,
                 run_config=QUIET | {"resources": {WORK: {"config": config}}},
                 asset_selection=due if len(due) < len(repository.nodes) else None,
-                tags=whole_range(list(job.partitions_def.get_partition_keys()))
-                | {PROCESS_TAG: process_tag(run_id)},
+                tags=whole_range(folds) | {PROCESS_TAG: process_tag(run_id)},
                 raise_on_error=False,
             )
         except dg.DagsterExecutionInterruptedError:

@@ -14,6 +14,8 @@ def partition_name(fold: Fold) -> str:
 
 
 def partition_names(run: StudyRun) -> list[str]:
+    if not run.study.fits_models:
+        return []
     try:
         return scheme_of(run.study).fold_names() or list(map(partition_name, run.folds))
     except (HeartError, OSError):
@@ -22,6 +24,8 @@ def partition_names(run: StudyRun) -> list[str]:
 
 def whole_range(names: list[str]) -> dict[str, str]:
     """The tags that make one run cover every partition."""
+    if not names:
+        return {}
     return {
         "dagster/asset_partition_range_start": names[0],
         "dagster/asset_partition_range_end": names[-1],

@@ -7,9 +7,9 @@ from heart_assets.reporting.wording import (
     decimal,
     in_sentence,
     listed,
+    paired_difference,
     percent,
     span,
-    paired_difference,
 )
 from heart_assets.science.evaluation.evidence import Evidence
 from heart_assets.science.evaluation.nested_models import DECIDING
@@ -29,7 +29,8 @@ def added_predictors(results: Results) -> str:
         sentences.append(
             f"Adding {loss['added']} ({in_sentence(results.labels[model])} against "
             f"{in_sentence(results.labels[baseline])}) {claim}: log loss changes by "
-            f"{paired_difference(loss)}, ROC-AUC by {paired_difference(by_metric.loc['roc_auc'], 3)}, and net "
+            f"{paired_difference(loss)}, ROC-AUC by "
+            f"{paired_difference(by_metric.loc['roc_auc'], 3)}, and net "
             f"benefit at a threshold of {results.study.evaluation.threshold:g} by "
             f"{paired_difference(by_metric.loc['net_benefit'])}."
         )
@@ -54,7 +55,9 @@ def missing_data(results: Results, evidence: Evidence) -> str:
     share = incomplete_share(evidence.cohort.sample)
     sentences = []
     if len(compared):
-        changes = [f"“{row['analysis']}” by {paired_difference(row, 3)}" for _, row in compared.iterrows()]
+        changes = [
+            f"“{row['analysis']}” by {paired_difference(row, 3)}" for _, row in compared.iterrows()
+        ]
         sentences.append(
             f"A value is missing in {percent(share)} of the rows. Against “{main}”, the other "
             f"treatments change the ROC-AUC of {in_sentence(results.choice.label)}: "

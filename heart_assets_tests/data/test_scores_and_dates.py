@@ -27,7 +27,18 @@ def dates(*cells):
 
 @pytest.mark.parametrize(
     "spelling",
-    ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y %H:%M", "%Y%m%d", "%d %b %Y", "%B %d, %Y", "%d%b%Y", "%d-%b-%y", "%Y-%m-%dT%H:%M:%SZ"],
+    [
+        "%Y-%m-%d",
+        "%d/%m/%Y",
+        "%m/%d/%y",
+        "%d.%m.%Y %H:%M",
+        "%Y%m%d",
+        "%d %b %Y",
+        "%B %d, %Y",
+        "%d%b%Y",
+        "%d-%b-%y",
+        "%Y-%m-%dT%H:%M:%SZ",
+    ],
 )
 def test_dates_are_read_in_the_usual_spellings(spelling):
     found = dates(*DAYS.strftime(spelling), None)
@@ -42,7 +53,11 @@ def test_dates_as_numbers_or_timestamps():
 
 @pytest.mark.parametrize(
     ("cell", "message"),
-    [("03/04/2020", "day or the month first"), ("2020-02-30", "not a date"), ("soon", "not a date")],
+    [
+        ("03/04/2020", "day or the month first"),
+        ("2020-02-30", "not a date"),
+        ("soon", "not a date"),
+    ],
 )
 def test_a_doubtful_date_is_refused_with_its_place(cell, message):
     with pytest.raises(InputError, match=f"a.csv, line 2, column 'day'.*{message}"):

@@ -14,8 +14,8 @@ from sklearn.naive_bayes import GaussianNB
 from benchmarks import plain
 from heart_assets.errors import FitError
 from heart_assets.science.fitting import importance, model
-from heart_assets.science.fitting.importance import permutation_importance
 from heart_assets.science.fitting.equation import equation
+from heart_assets.science.fitting.importance import permutation_importance
 from heart_assets.science.fitting.model import fit_model
 from heart_assets.science.fitting.saving import dump_model, load_model
 from heart_assets_tests.fitting.examples import make_sample, plan_of

@@ -47,7 +47,10 @@ def test_an_unpenalised_spline_and_its_intervals_are_those_of_statsmodels():
     def basis(age):
         return cr(np.array(age), knots=knots[1:-1], lower_bound=knots[0], upper_bound=knots[-1])
 
-    fit, ages = sm.Logit(sample.outcome, basis(sample.predictors["age"])).fit(disp=0), np.arange(10.0, 100)
+    fit, ages = (
+        sm.Logit(sample.outcome, basis(sample.predictors["age"])).fit(disp=0),
+        np.arange(10.0, 100),
+    )
     risks = model.predict(pd.DataFrame({"age": ages}))
     np.testing.assert_allclose(risks, fit.predict(basis(ages)), atol=1e-7)
     [ratio] = odds_ratios(model, sample).itertuples()
@@ -56,7 +59,9 @@ def test_an_unpenalised_spline_and_its_intervals_are_those_of_statsmodels():
 
 
 def test_few_events_get_fewer_knots():
-    counts = [len(Splines.fit(NUMBERS.take(np.arange(rows))).columns[0].knots) for rows in (60, 150, 500)]
+    counts = [
+        len(Splines.fit(NUMBERS.take(np.arange(rows))).columns[0].knots) for rows in (60, 150, 500)
+    ]
     assert counts == [3, 4, 5]
 
 
@@ -67,7 +72,9 @@ def test_the_elastic_net_is_that_of_scikit_learn(penalty):
     matrix, rate = model.preprocessor.transform(TRAIN.predictors), TRAIN.outcome.mean()
     if penalty:
         strength = penalty * np.sqrt(len(TRAIN) * rate * (1 - rate))
-        other = LogisticRegression(C=1 / strength, l1_ratio=0.7, solver="saga", tol=1e-10, max_iter=9999, random_state=0)
+        other = LogisticRegression(
+            C=1 / strength, l1_ratio=0.7, solver="saga", tol=1e-10, max_iter=9999, random_state=0
+        )
         expected = other.fit(matrix, TRAIN.outcome).predict_proba(matrix)[:, 1]
     else:
         expected = sm.Logit(TRAIN.outcome, matrix).fit(disp=0).predict()
@@ -82,7 +89,9 @@ def test_a_search_scores_as_separate_fits_do(name):
     recipe, training = training_rows(plan, TRAIN, None)
     trial = Trial(training, recipe.transform(TEST.predictors), "risk")
     for index, risks in learner.respond(plan.candidates, trial):
-        np.testing.assert_allclose(risks, learner.respond_alone(plan.candidates[index], trial), 1e-6)
+        np.testing.assert_allclose(
+            risks, learner.respond_alone(plan.candidates[index], trial), 1e-6
+        )
 
 
 def test_recalibration_is_that_of_statsmodels_on_the_rows_with_a_score():
@@ -143,11 +152,15 @@ def test_chained_imputation_recovers_a_slope_that_the_median_flattens():
     random = np.random.default_rng(0)
     proxy = random.normal(size=3000)
     marker = 0.8 * proxy + 0.6 * random.normal(size=3000)
-    frame = pd.DataFrame({"proxy": proxy, "marker": np.where(random.random(3000) < 0.4, np.nan, marker)})
+    frame = pd.DataFrame(
+        {"proxy": proxy, "marker": np.where(random.random(3000) < 0.4, np.nan, marker)}
+    )
     sample = Sample(frame, (), (random.logistic(size=3000) < marker).astype(int))
     slopes = {}
     for name in ("simple", "chained"):
-        model = fit_model(replace(plan_of("elastic_net"), missing_data=name), {"penalty": 0}, sample)
+        model = fit_model(
+            replace(plan_of("elastic_net"), missing_data=name), {"penalty": 0}, sample
+        )
         slopes[name] = equation(model)["coefficient"].to_numpy()[1:]
     assert slopes["chained"] == pytest.approx([0, 1], abs=0.15)
     assert slopes["simple"][0] > 0.3

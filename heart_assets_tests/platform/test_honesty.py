@@ -68,7 +68,9 @@ def test_held_out_labels_and_other_held_out_rows_change_no_prediction(
     name, missing_data, scheme, cleveland, risks
 ):
     models = f'[models]\nnames = ["{name}"]\nmissing_data = "{missing_data}"\n'
-    study = make_study('date = "day"', f'scheme = "{scheme}"', more=f'{models}[scores.old]\ncolumn = "old"')
+    study = make_study(
+        'date = "day"', f'scheme = "{scheme}"', more=f'{models}[scores.old]\ncolumn = "old"'
+    )
     [plan], sample = plan_models(study), cleveland.cohort.sample
     cohort = replace(
         cleveland.cohort,

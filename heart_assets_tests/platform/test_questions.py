@@ -15,7 +15,9 @@ from heart_assets.home import Home
 from heart_assets_tests.platform.support import heart, query
 from heart_assets_tests.platform.test_docs import examples
 
-BASE, FAIR, MARKER, ALONE, UPDATE, MISSING, TIME = map(tomllib.loads, examples("questions.md", "toml"))
+BASE, FAIR, MARKER, ALONE, UPDATE, MISSING, TIME = map(
+    tomllib.loads, examples("questions.md", "toml")
+)
 QUICK = {"validation": {"inner_folds": 2}, "evaluation": {"bootstrap": 100, "permutations": 1}}
 
 
@@ -62,7 +64,9 @@ def run(home, *parts):
 @pytest.fixture(scope="module")
 def home(tmp_path_factory):
     external = {"data": {"external": ["later.csv"]}}
-    return run(tmp_path_factory.mktemp("home"), FAIR, MARKER, ALONE, UPDATE, MISSING, TIME, external)
+    return run(
+        tmp_path_factory.mktemp("home"), FAIR, MARKER, ALONE, UPDATE, MISSING, TIME, external
+    )
 
 
 def verdict(home):
@@ -83,7 +87,9 @@ def test_the_five_questions_are_answered_in_one_study(home):
     )
     assert min(curve[0], curve[-1]) > (3,)
     assert ("age", 1.0) in query(home, "select predictor, share from kept_predictors")
-    assert "Adding troponin (spline regression against no_marker) improves the risks" in verdict(home)
+    assert "Adding troponin (spline regression against no_marker) improves the risks" in verdict(
+        home
+    )
 
     absent = COHORT["troponin"].isna().sum()
     assert f"no value in {absent} of 3,000 rows" in verdict(home)
@@ -109,7 +115,9 @@ def test_the_five_questions_are_answered_in_one_study(home):
 
 def test_a_score_is_validated_alone(tmp_path):
     home, known = run(tmp_path, ALONE), COHORT.dropna()
-    [(mean, low, high)] = query(home, "select mean, ci_low, ci_high from metrics where metric = 'roc_auc'")
+    [(mean, low, high)] = query(
+        home, "select mean, ci_low, ci_high from metrics where metric = 'roc_auc'"
+    )
     assert low < mean == pytest.approx(roc_auc_score(known["died"], old_score(known)))
     assert mean < high
     assert "too high on average" in verdict(home)

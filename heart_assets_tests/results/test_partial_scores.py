@@ -3,7 +3,14 @@
 import numpy as np
 import pytest
 
-from heart_assets_tests.results.studies import SCHEMES, make_cohort, make_study, noisy_risks, publish, tables_for
+from heart_assets_tests.results.studies import (
+    SCHEMES,
+    make_cohort,
+    make_study,
+    noisy_risks,
+    publish,
+    tables_for,
+)
 
 
 @pytest.mark.parametrize("scheme", SCHEMES)

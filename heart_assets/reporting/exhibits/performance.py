@@ -38,7 +38,7 @@ TESTS = {
     "widened_t": "Corrected t, widened",
     "corrected_t": "Corrected t",
     "site_t": "t over sites",
-    "period_t": "t over periods",
+    "period_t": "t within periods",
     "delong_t": "DeLong with t",
     "delong": "DeLong",
     "bootstrap": "Paired bootstrap",

@@ -1,12 +1,17 @@
 """Tables of what predictors do: equations, odds ratios, and what some of them add."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import pandas as pd
 
 from heart_assets.reporting.exhibits.exhibit import Exhibit, Results, headings, or_blank
-from heart_assets.reporting.wording import in_sentence, paired_difference, p_value, percent, with_interval
+from heart_assets.reporting.wording import (
+    in_sentence,
+    p_value,
+    paired_difference,
+    percent,
+    with_interval,
+)
 from heart_assets.science.evaluation.comparison import OF_RISKS
 from heart_assets.science.evaluation.nested_models import ADDED_METRICS, DECIDING
 
@@ -104,7 +109,8 @@ def added_value(results: Results) -> Iterator[Exhibit]:
     )
     tests, choice = results["comparisons"], results.choice
     against = {
-        (other, test.metric): paired_difference(test, sign=sign) + " *" * (test.conclusion == "different")
+        (other, test.metric): paired_difference(test, sign=sign)
+        + " *" * (test.conclusion == "different")
         for test in tests[tests["metric"].isin(OF_RISKS)].itertuples()
         for other, own, sign in ((test.model_a, test.model_b, 1), (test.model_b, test.model_a, -1))
         if own == choice.model

@@ -116,7 +116,7 @@ class WholeCohort(Holdout):
 
 
 class Separate(Scheme):
-    """Each fold is a population of its own, and the populations are the sample."""
+    """Each fold is a population of its own."""
 
     separates = True
 
@@ -130,12 +130,6 @@ class Separate(Scheme):
 
     def method(self, metric: str) -> str:
         return f"{self.part}_t"
-
-    def mean(self, values: np.ndarray, variances: np.ndarray, df: int) -> Estimate:
-        return estimates.site_mean(values, variances)
-
-    def mean_here(self, values: np.ndarray, variances: np.ndarray, df: int) -> Estimate:
-        return estimates.these_sites_mean(values, variances)
 
 
 class BySite(Separate):
@@ -164,13 +158,19 @@ class BySite(Separate):
     def description(self) -> str:
         return f"leaving out each site (“{self.study.data.site}”) in turn"
 
+    def mean(self, values: np.ndarray, variances: np.ndarray, df: int) -> Estimate:
+        return estimates.site_mean(values, variances)
+
+    def mean_here(self, values: np.ndarray, variances: np.ndarray, df: int) -> Estimate:
+        return estimates.these_sites_mean(values, variances)
+
 
 class Temporal(Separate):
     part = "period"
-    units = "periods or patients"
     inference = (
-        "Intervals and paired tests use a t statistic with the periods as the sample, never "
-        "narrower than the sampling of their patients allows."
+        "Intervals and paired tests describe the mean over these periods, and do not forecast "
+        "drift. They use a t statistic with the variance from sampling each period’s patients, "
+        "doubled for the variation of training where models were fitted."
     )
 
     def folds(self, cohort: Cohort) -> list[Fold]:
@@ -195,6 +195,11 @@ class Temporal(Separate):
         if not self.study.fits_models:
             return f"scoring {periods}"
         return f"testing on {periods} in turn, each after training on the patients before it"
+
+    def mean(self, values: np.ndarray, variances: np.ndarray, df: int) -> Estimate:
+        """Periods are no random sample of the future, so their spread gives no standard error."""
+        mean = estimates.these_sites_mean if self.study.fits_models else estimates.fixed_mean
+        return replace(mean(values, variances), df=df)
 
 
 SCHEMES: dict[str, type[Scheme]] = {
