@@ -67,6 +67,10 @@ def prepare(study: Study, cleaned: CleanTable, external: list[SourceTable]) -> P
     own = ("known_dataset", "label_mapping") if study.data.dataset else ()
     published = study.replication.as_published
     findings += [found for found in audit.findings if published or found.kind not in own]
+    if date := study.data.date and source.find(study.data.date):  # named, so no surprise
+        findings = [
+            found for found in findings if (found.kind, found.column_name) != ("date", date)
+        ]
     cohorts = {}
     for name, table in zip(distinct_names([t.name for t in external]), external, strict=True):
         scorable, notes = external_cohort(study, table, cleaned, audit, cohort, references)
