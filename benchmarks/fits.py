@@ -98,7 +98,7 @@ def _baseline(fit_fold, model, folds, workers):
         if is_network(plan):
             held_out = outcome[fold.test]
             gaps.append(roc_auc_score(held_out, ours) - roc_auc_score(held_out, risk))
-        elif params != plan.candidates[model.choice(fold.train)[0]]:
+        elif params != model.choice(fold.train).params:
             gaps.append(np.inf)
         else:
             gaps.append(np.abs(ours - risk).max())

@@ -5,12 +5,9 @@ from pathlib import Path
 
 from benchmarks.cohorts import made_up_cohort, write_csv
 from benchmarks.downloads import DOWNLOADS, framingham
-from heart_assets.home import BUNDLED_STUDIES
+from heart_assets.home import BUNDLED_STUDIES, Home
 from heart_assets.study import parse_study
-from heart_assets.warehouse.bundled import BundledData
-from heart_assets.warehouse.database import connect
-from heart_assets.warehouse.sql_files import load_project
-from heart_assets.workflow.study_data import StudyData
+from heart_assets.workflow.graph import inspect_study
 
 IN_FOLDER = {
     "support": ("support.csv.gz", 'outcome = "hospdead"'),
@@ -42,7 +39,7 @@ def study_of(cohort, folder, rest=""):
 
 
 def study_data(study):
-    return StudyData(study, lambda: BundledData(connect(), load_project()))
+    return inspect_study(Home.from_environment(), study)
 
 
 @cache

@@ -75,7 +75,7 @@ class Validation(Section):
         "repeated_folds"
     )
     folds: int = Field(default=5, ge=2, le=100)
-    repeats: int = Field(default=5, ge=1, le=100)
+    repeats: int | None = Field(default=None, ge=1, le=100)  # fewer in a larger cohort
     inner_folds: int = Field(default=5, ge=2, le=100)
     seed: int = Field(default=42, ge=0, lt=2**31)
     test_size: float = Field(default=0.2, gt=0, lt=1)
@@ -87,7 +87,7 @@ class ModelEntry(Section):
 
     learner: str | None = None  # NAME itself, when neither this nor `estimator` is given
     estimator: str | None = None  # the import path of a scikit-learn classifier
-    tuning: Literal["grid", "random", "fixed", "default"] | None = None
+    tuning: Literal["sized", "grid", "random", "fixed", "default"] | None = None
     grid: Annotated[list[Grid], BeforeValidator(_with_none), BeforeValidator(_as_list)] | None = (
         None
     )
@@ -122,6 +122,7 @@ class Models(Section):
     __pydantic_extra__: dict[str, ModelEntry] = Field(init=False)
 
     names: list[Name] | None = None  # [] validates the existing scores alone
+    tuning: Literal["sized", "grid"] = "sized"  # of models that bring no grid of their own
     select_by: Literal["log_loss", "roc_auc", "accuracy", "brier"] = "log_loss"
     class_weights: Literal["none", "balanced"] = "none"
     # min_max takes every column as a number, with no one-hot coding.

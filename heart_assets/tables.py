@@ -86,8 +86,10 @@ MODELS = Table(
         "label": text("The name shown in the report."),
         "learner": text("The learner or estimator; `comparator` for an existing score."),
         "complexity": integer("The rank by simplicity: lower is simpler."),
-        "tuning": text("grid, random, fixed or default; NULL for a comparator."),
-        "candidates": integer("How many settings the search compares."),
+        "tuning": text("sized, grid, random, fixed or default; NULL for a comparator."),
+        "candidates": integer(
+            "How many settings the search may compare. `tuning` has those tried."
+        ),
         "grid": text("The settings searched, as JSON."),
         "complete": flag("Whether all its folds are fitted. Results cover only these models."),
         "note": text("What a reader should know, such as a kernel approximation."),
@@ -100,13 +102,13 @@ PREDICTIONS = Table(
 )
 TUNING = Table(
     "tuning",
-    "One row for each candidate setting of each model in each outer fold.",
+    "One row for each candidate setting that was tried, of each model in each outer fold.",
     MODEL
     | FOLD
     | {
         "params": text("The candidate's settings, as JSON."),
         "inner_score": number(
-            "Its mean over the inner folds of the study's `select_by` metric; NULL with no search."
+            "Its mean `select_by` metric over the inner folds scored; NULL with no search."
         ),
         "selected": flag("Whether it was refitted on the outer training set."),
     },

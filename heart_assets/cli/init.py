@@ -45,10 +45,11 @@ _REST = """
 [validation]
 scheme = "{scheme}"  # {others}
 folds = 5
-repeats = 5
+# repeats = 10  # otherwise 5, 3 or 2, as the cohort grows
 
 [models]
 {names}
+# tuning = "grid"  # the full grids, in place of a search sized to the cohort
 """
 
 

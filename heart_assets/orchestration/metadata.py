@@ -71,7 +71,7 @@ def fold_metadata(run: StudyRun, name: str, fold: Fold) -> dict[str, Any]:
     roc_auc = float(measure(scored.tallies[0], ["roc_auc"])[0, 0])
     return {
         "roc_auc": None if pd.isna(roc_auc) else roc_auc,
-        "settings": dg.MetadataValue.json(model.plan.candidates[model.choice(fold.train)[0]]),
+        "settings": dg.MetadataValue.json(model.choice(fold.train).params),
         "dagster/partition_row_count": len(fold.test),
         "taken from the fold store": task.key not in run.session.fitter.ran,
     }

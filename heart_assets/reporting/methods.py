@@ -25,6 +25,8 @@ def methods(results: Results) -> dict[str, str]:
 def _validation(results: Results) -> str:
     data, validation = results.study.data, results.study.validation
     scheme = scheme_of(results.study).description()
+    if scheme_of(results.study).resamples:
+        scheme += f" with {count_of(results['fold_metrics']['repeat'].nunique(), 'repeat')}"
     event = f" being {listed(map(str, data.positive), 'or')}" if data.positive else ""
     rows, sizes = results.cohort_rows, results["sample_size"]["patients"]
     if not results.study.fits_models:
@@ -70,9 +72,8 @@ def _fitting(results: Results) -> str:
             RECIPES[study.models.scaling].sentence,
             *filter(None, [TREATMENTS[study.models.missing_data].sentence]),
             *_own_ways(results),
-            "All of this was estimated within each training set. Where there was a search, "
-            f"settings were chosen by {METRICS[study.models.select_by].in_prose} over "
-            f"{study.validation.inner_folds} inner folds.",
+            "All of this was estimated within each training set.",
+            *_tuning(results),
             weights,
             *notes,
             *scores,
@@ -97,6 +98,26 @@ def _own_ways(results: Results) -> Iterator[str]:
             yield f"Of the predictors, {name} had only {listed(entry.predictors)}."
         if entry.without:
             yield f"Of the predictors, {name} lacked {listed(entry.without)}."
+
+
+def _tuning(results: Results) -> list[str]:
+    study, models = results.study, results["models"]
+    models = models[models["complete"].astype(bool)]
+    sized, searched = models["tuning"] == "sized", models["candidates"] > 1
+    metric, folds = METRICS[study.models.select_by].in_prose, study.validation.inner_folds
+    sentences = {
+        f"settings were chosen by {metric} over {folds} inner folds": searched & ~sized,
+        f"settings were chosen by {metric} in a search sized to each training set. It scored only "
+        f"as many of {folds} inner folds as held out a few hundred events, and went from plainer "
+        "to more flexible settings until they stopped improving": searched & sized,
+        "there was no search, and the settings for training followed the size of each training "
+        "set": ~searched & sized,
+    }
+    return [
+        f"For {listed(map(in_sentence, models['label'][chosen]))}, {text}."
+        for text, chosen in sentences.items()
+        if chosen.any()
+    ]
 
 
 def _inference(results: Results) -> str:

@@ -52,11 +52,11 @@ def models(run: StudyRun) -> Frames:
 def tuning(run: StudyRun) -> Frames:
     for name in run.fits.complete:
         model = run.fits.models[name]
-        params = [json.dumps(candidate) for candidate in model.plan.candidates]
         for fold in run.folds:
-            chosen, scores = model.choice(fold.train)
-            selected = np.arange(len(params)) == chosen
-            yield _rows(name, fold, params=params, inner_score=scores, selected=selected)
+            choice = model.choice(fold.train)
+            params = list(map(json.dumps, choice.tried))
+            selected = np.arange(len(params)) == choice.best
+            yield _rows(name, fold, params=params, inner_score=choice.scores, selected=selected)
 
 
 def fold_importance(run: StudyRun) -> Frames:

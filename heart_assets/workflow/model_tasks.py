@@ -11,10 +11,12 @@ import pandas as pd
 
 from heart_assets.science.cohort import Sample
 from heart_assets.science.fitting.plan import ModelPlan
+from heart_assets.science.learners.searches import Size
 from heart_assets.science.metrics.registry import METRICS
 from heart_assets.science.schemes.base import Fold
 from heart_assets.science.tuning.cost import refit_seconds, search_seconds
-from heart_assets.science.tuning.search import SearchPart, best_candidate, combine, search_parts
+from heart_assets.science.tuning.search import Choice, SearchPart, choose, search_parts
+from heart_assets.science.tuning.sized import size_of
 from heart_assets.warehouse.disk import digest
 from heart_assets.warehouse.fold_store import FoldStore
 from heart_assets.workflow import tasks
@@ -80,15 +82,16 @@ class ModelTasks:
         )
 
     def final_params(self) -> dict[str, Any]:
-        return self.plan.candidates[self.choice(np.arange(len(self.sample)))[0]]
+        return self.choice(np.arange(len(self.sample))).params
 
-    def choice(self, train: np.ndarray) -> tuple[int, np.ndarray]:
-        """The chosen candidate, and every candidate's inner score."""
-        if not self._parts:
-            return 0, np.array([np.nan])
+    def choice(self, train: np.ndarray) -> Choice:
         scores = [self.store.require(task.key)["scores"] for task in self._searches(train)]
-        means = combine(self.plan, self._parts, scores)
-        return best_candidate(self.plan, means), means
+        return choose(self.plan, self._size(train), self._parts, scores)
+
+    def _size(self, train: np.ndarray) -> Size:
+        patient = self.sample.patient
+        event = self.sample.endpoint.event
+        return size_of(event[train], None if patient is None else patient[train])
 
     def _identity(self, kind: str, *inputs: Any) -> tuple[str, str, str]:
         """A task's key, kind and code."""
@@ -122,7 +125,7 @@ class ModelTasks:
         shuffles: int = 0,
     ) -> Task:
         def arguments() -> tuple[Any, ...]:
-            params = self.plan.candidates[self.choice(fold.train)[0]]
+            params = self.choice(fold.train).params
             train, test = self.sample.take(rows(fold.train)), self.sample.take(rows(fold.test))
             return plan, params, train, test, shuffles
 

@@ -100,9 +100,13 @@ class StudyFits:
         weighted = self.study.models.class_weights == "balanced"
         analysis, weights = ("unweighted", "none") if weighted else ("weighted", "balanced")
         counts = self.cohort.alternative_counts
+        # After a sized search, refits in every repeat would cost as much as the study itself.
+        folds = [
+            fold for fold in self.folds if not fold.repeat or self.study.models.tuning == "grid"
+        ]
         for name in names:
             model = self.models[name]
-            for fold in self.folds:
+            for fold in folds:
                 if supports_weights(model.plan):
                     yield Refit(analysis, name, fold, model.reweighted(fold, weights))
                 if counts is not None and counts[fold.test].any():

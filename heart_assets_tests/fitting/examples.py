@@ -31,13 +31,15 @@ def make_sample(rows=120, seed=0, grouped=False):
     return Sample(frame, ("pain, [type]", "sex"), outcome, patient)
 
 
-def plans_of(models, validation="inner_folds = 2"):
+def plans_of(models, validation="inner_folds = 2", tuning="grid"):
     text = f'[data]\nfiles = "a.csv"\noutcome = "y"\n[validation]\n{validation}\n[models]\n{models}'
-    return plan_models(parse_study(text, Path("trial.toml")))
+    study = parse_study(text, Path("trial.toml"))
+    tuned = study.models.model_copy(update={"tuning": tuning})
+    return plan_models(study.model_copy(update={"models": tuned}))
 
 
-def plan_of(name, entry="", models=""):
-    return plans_of(f'names = ["{name}"]\n{models}\n[models.{name}]\n{entry}')[0]
+def plan_of(name, entry="", models="", **options):
+    return plans_of(f'names = ["{name}"]\n{models}\n[models.{name}]\n{entry}', **options)[0]
 
 
 def inner_means(plan, sample):

@@ -30,7 +30,7 @@ def test_the_registry_has_the_librarys_aliases_for_its_grid(name):
     learner, [grid] = load_learner(name), LEARNERS[name].grid
     assert LEARNERS[name].aliases == {
         alias: setting
-        for setting in grid
+        for setting in (*grid, {"lightgbm": "max_bin", "catboost": "border_count"}[name])
         for alias in learner.setting_names()
         if alias != setting and learner.main_name(alias) == learner.main_name(setting)
     }

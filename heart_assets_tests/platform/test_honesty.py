@@ -56,6 +56,7 @@ def mean_auc(risks, plan, sample, folds):
     return np.mean([roc_auc_score(sample.outcome[fold.test], risk) for fold, risk in pairs])
 
 
+@pytest.mark.parametrize("tuning", ["grid", "sized"])
 @pytest.mark.parametrize(
     ("name", "missing_data", "scheme"),
     [
@@ -65,9 +66,10 @@ def mean_auc(risks, plan, sample, folds):
     ],
 )
 def test_held_out_labels_and_other_held_out_rows_change_no_prediction(
-    name, missing_data, scheme, cleveland, risks
+    name, missing_data, scheme, tuning, cleveland, risks
 ):
     models = f'[models]\nnames = ["{name}"]\nmissing_data = "{missing_data}"\n'
+    models += f'tuning = "{tuning}"\n'
     study = make_study(
         'date = "day"', f'scheme = "{scheme}"', more=f'{models}[scores.old]\ncolumn = "old"'
     )

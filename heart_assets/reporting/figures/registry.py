@@ -108,7 +108,7 @@ STUDY_FIGURES: tuple[FigureSpec, ...] = (
         f"{_HERE}.intervals:sensitivity",
         "Sensitivity analyses",
         "Paired differences from the main analysis, with 95% intervals, after refitting each "
-        "fold’s chosen settings with one change.",
+        "fold’s chosen settings with one change. A sized study refits its first repeat alone.",
         ("ranking", "sensitivity_analyses"),
     ),
     FigureSpec(

@@ -120,6 +120,7 @@ def _analyses(evidence: Evidence, refits: pd.DataFrame) -> Frames:
                 continue
             main = np.stack([evidence.fold_values[name][index] for name in SENSITIVITY_METRICS])
             changed, variances = _changed_folds(evidence, index, own)
+            main[:, np.isnan(changed).all(axis=0)] = np.nan
             estimate = evidence.over_folds((changed - main).round(12), variances)
             low, high = estimate.interval()
             summary = {
@@ -148,7 +149,7 @@ def _changed_folds(
     values, variances = [], []
     for fold in evidence.folds:
         rows = places.get((fold.repeat, fold.fold))
-        if rows is None:  # every held-out row was a copy
+        if rows is None:  # a later repeat, or every held-out row was a copy
             values.append(np.full(len(SENSITIVITY_METRICS), np.nan))
             variances.append(values[-1])
             continue

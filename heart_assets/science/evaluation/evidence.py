@@ -131,8 +131,8 @@ class Evidence:
 
     @cached_property
     def fold_assessments(self) -> list[dict[str, Assessed]]:
-        """For a holdout or sites, where each fold's own sampling error enters the inference."""
-        if self.scheme.resamples:
+        """Where each test set's own sampling error enters the inference."""
+        if not self.scheme.needs_variances:
             return []
         return [self.assess(scored, self.measured) for scored in self.test_sets]
 

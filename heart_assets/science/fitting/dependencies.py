@@ -11,6 +11,7 @@ SCIENCE = Path(__file__).parent.parent
 _SEARCH = (
     *("outcomes/*", "recipes/*", "schemes/splits", "learners/base"),
     *("fitting/guard", "fitting/training", "metrics/scorers", "tuning/search"),
+    *("tuning/inner_fold", "tuning/sized", "learners/searches"),
 )
 _REFIT = (*_SEARCH, "fitting/model")  # its settings are the search's choice
 TASK_CODE = {

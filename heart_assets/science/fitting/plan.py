@@ -14,6 +14,7 @@ from heart_assets.science.learners.registry import (
     entry_of,
     learners_for,
 )
+from heart_assets.science.learners.searches import Search
 from heart_assets.science.metrics.registry import METRICS
 from heart_assets.science.outcomes.registry import outcome_of
 from heart_assets.science.tuning.candidates import Grids, list_candidates, narrowed
@@ -49,6 +50,10 @@ class ModelPlan:
         return self.entry.complexity
 
     @property
+    def sized(self) -> Search | None:
+        return self.entry.search if self.tuning == "sized" else None
+
+    @property
     def searches(self) -> bool:
         return len(self.candidates) > 1
 
@@ -77,18 +82,33 @@ def plan_scores(study: Study) -> list[ModelPlan]:
 
 def for_cohort(plan: ModelPlan, rows: int) -> ModelPlan:
     """The plan for a cohort of this size, the same in all its folds."""
+    if plan.sized:
+        return plan  # it follows each fold's training rows instead
     return replace(plan, fixed=plan.entry.cost.settings_for(rows) | plan.fixed)
 
 
 def plan_note(plan: ModelPlan) -> str | None:
+    """What the Methods must say of this model alone."""
+    if plan.sized:
+        return plan.sized.note(plan.fixed)
     return plan.entry.cost.note(plan.fixed)
 
 
 def _plan(study: Study, name: str, entry: ModelEntry) -> ModelPlan:
     learner, table = _learner(study, name, entry), f"models.{name}"
     builtin, own = entry_of(learner), entry.fixed or {}
-    tuning = entry.tuning or ("grid" if entry.grid or builtin.grid else "fixed")
-    searches = tuning in ("grid", "random")
+    sized = builtin.search if study.models.tuning == "sized" and not entry.grid else None
+    tuning = entry.tuning or (
+        "sized" if sized else "grid" if entry.grid or builtin.grid else "fixed"
+    )
+    if tuning == "sized":
+        if entry.grid or not builtin.search:
+            problem = "takes no grid of your own" if entry.grid else f"does not cover {learner}"
+            raise _error(study, table, "tuning", f'a sized search {problem}. Use "grid".')
+        # A network's fixed settings are its architecture; another learner's belong to its grid.
+        fixed = {} if builtin.grid else builtin.fixed
+        builtin = replace(builtin, grid=builtin.search.grid, fixed=fixed)
+    searches = tuning in ("grid", "random") or (tuning == "sized" and bool(builtin.grid))
     if entry.grid and not searches:
         raise _error(study, table, "grid", f'tuning = "{tuning}" searches no grid.')
     if searches and not (entry.grid or builtin.grid):

@@ -13,7 +13,7 @@ import pandas as pd
 from heart_assets.science.cohort import Sample
 from heart_assets.science.learners.registry import Settings
 from heart_assets.science.metrics.scorers import Response
-from heart_assets.science.schemes.splits import inner_splits
+from heart_assets.science.schemes.splits import inner_splits, rarer_patients
 
 Responses = Iterator[tuple[int, np.ndarray]]  # by position in the list of candidates
 CALIBRATION_FOLDS = 5
@@ -34,10 +34,15 @@ class Training:
     def fit_options(self) -> dict[str, np.ndarray]:
         return {} if self.weight is None else {"sample_weight": self.weight}
 
+    def take(self, rows: np.ndarray) -> "Training":
+        weight, patient = (
+            None if values is None else values[rows] for values in (self.weight, self.patient)
+        )
+        return Training(self.matrix[rows], self.outcome[rows], weight, patient, self.seed)
+
     def splits(self, most: int) -> list[tuple[np.ndarray, np.ndarray]]:
         """Stratified folds of whole patients; fewer than `most` if a class is that rare."""
-        patient = np.arange(len(self.outcome)) if self.patient is None else self.patient
-        rarest = min(len(pd.unique(patient[self.outcome == label])) for label in (0, 1))
+        rarest = rarer_patients(self.outcome, self.patient)
         sample = Sample(pd.DataFrame(), (), self.outcome, self.patient)
         return inner_splits(sample, max(2, min(most, rarest)), self.seed)
 
@@ -134,6 +139,11 @@ class Learner:
                 yield index, self.respond_alone(settings, trial)
         if covered:
             yield from self.respond_together(covered, trial)
+
+    def respond_in_turn(self, path: list[Settings], trial: Trial) -> Iterator[np.ndarray]:
+        """The responses along a path of a sized search, each worked out only when it is read."""
+        for settings in path:
+            yield next(self.respond([settings], trial))[1]
 
     def respond_alone(self, settings: Settings, trial: Trial) -> np.ndarray:
         """What scikit-learn's scorers would read from a separate fit."""

@@ -1,11 +1,12 @@
 """CatBoost. Its search scores prefixes of the longest model."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from inspect import signature
 
 import numpy as np
 from catboost import CatBoostClassifier, Pool
 from catboost.core import _process_synonyms_groups
+from scipy.special import expit
 
 from heart_assets.science.learners.base import (
     Learner,
@@ -66,6 +67,27 @@ class CatBoost(Learner):
             and settings.get("learning_rate") is not None
             and [is_count(settings[name]) for name in SIZES if name in settings] == [True]
         )
+
+    def respond_in_turn(self, path: list[Settings], trial: Trial) -> Iterator[np.ndarray]:
+        """Each step boosts on from the last one's log odds, with random draws of its own."""
+        if not self.has_shortcut(without(path[0], "border_count")):
+            yield from super().respond_in_turn(path, trial)
+            return
+        training = trial.training
+        pool = _pool(training.matrix, label=training.outcome, weight=training.weight)
+        pool.quantize(border_count=path[0].get("border_count"))
+        rows = len(training.outcome)
+        everyone = _pool(np.vstack([training.matrix, trial.matrix]))
+        log_odds, done = np.zeros(everyone.num_row()), 0
+        for settings in path:
+            step = without(settings, *SIZES, "border_count") | {
+                "iterations": _size(settings) - done
+            }
+            pool.set_baseline(log_odds[:rows])
+            model = self.build(step, training.seed + done).fit(pool)
+            log_odds += model.predict(everyone, "RawFormulaVal", thread_count=1)
+            done = _size(settings)
+            yield expit(log_odds[rows:])
 
     def respond_together(self, candidates: dict[int, Settings], trial: Trial) -> Responses:
         training, matrix, kind = trial

@@ -1,10 +1,12 @@
 """scikit-learn's gradient boosting. Its search boosts all candidates side by side."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import islice, pairwise
+from typing import Any
 
 import numpy as np
-from sklearn.ensemble import GradientBoostingClassifier
+from sklearn.ensemble import GradientBoostingClassifier, HistGradientBoostingClassifier
 
 from heart_assets.science.learners.base import (
     Learner,
@@ -13,6 +15,7 @@ from heart_assets.science.learners.base import (
     Training,
     Trial,
     group_by,
+    without,
 )
 from heart_assets.science.learners.registry import Settings
 from heart_assets.science.learners.tree_builder import (
@@ -31,8 +34,35 @@ LOSS = HalfBinomialLoss()
 
 
 class GradientBoosting(Learner):
-    def build(self, settings: Settings, seed: int) -> GradientBoostingClassifier:
-        return GradientBoostingClassifier(**{"random_state": seed} | settings)
+    """With the setting `max_bins`, scikit-learn's histogram version."""
+
+    def build(self, settings: Settings, seed: int) -> Any:
+        seeded: Settings = {"random_state": seed} | settings
+        if "max_bins" not in settings:
+            return GradientBoostingClassifier(**seeded)
+        return HistGradientBoostingClassifier(
+            max_iter=settings.get("n_estimators", 100),
+            early_stopping=False,  # its own would split a patient's rows
+            **without(seeded, "n_estimators"),
+        )
+
+    def setting_names(self) -> Iterable[str]:
+        return [*super().setting_names(), "max_bins"]
+
+    def respond_in_turn(self, path: list[Settings], trial: Trial) -> Iterator[np.ndarray]:
+        training, matrix, kind = trial
+        model = self.build(path[0], training.seed)
+        if self.has_shortcut(path[0]):
+            shape = Shape.of(model, "best", "squared_error", training.matrix)
+            stages = _boost(model, [(shape, model.learning_rate)], training, matrix)
+            for done, size in pairwise([0, *(step["n_estimators"] for step in path)]):
+                yield _response(next(islice(stages, size - done - 1, None))[0].copy(), kind)
+            return
+        size_name = "max_iter" if "max_bins" in path[0] else "n_estimators"
+        for settings in path:
+            model.set_params(warm_start=True, **{size_name: settings["n_estimators"]})
+            model.fit(training.matrix, training.outcome, **training.fit_options)
+            yield self.risks(model, matrix)
 
     def has_shortcut(self, settings: Settings) -> bool:
         return settings.keys() <= COVERED

@@ -1,10 +1,12 @@
 """LightGBM. Its search scores prefixes of the longest model."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
 
 import numpy as np
 from lightgbm import Booster, Dataset, LGBMClassifier
 from lightgbm.basic import _ConfigAliases
+from scipy.special import expit
 
 from heart_assets.science.learners.base import (
     Learner,
@@ -74,14 +76,28 @@ class LightGBM(Learner):
     def has_shortcut(self, settings: Settings) -> bool:
         return settings.keys() <= COVERED and is_count(settings.get("n_estimators", 1))
 
+    def respond_in_turn(self, path: list[Settings], trial: Trial) -> Iterator[np.ndarray]:
+        if not (self.has_shortcut(path[0]) and "n_estimators" in path[0]):
+            yield from super().respond_in_turn(path, trial)
+            return
+        training, log_odds = trial.training, np.zeros(len(trial.matrix))
+        options = _options(path[0], training.seed)
+        binned = Dataset(training.matrix, training.outcome, weight=training.weight, params=options)
+        booster = Booster(options, binned)
+        for done, size in pairwise([0, *(step["n_estimators"] for step in path)]):
+            before = booster.current_iteration()  # it adds no tree where it finds no split
+            for _ in range(done, size):
+                booster.update()
+            if booster.current_iteration() > before:
+                log_odds += booster.predict(trial.matrix, before, raw_score=True, num_threads=1)
+            yield expit(log_odds)
+
     def respond_together(self, candidates: dict[int, Settings], trial: Trial) -> Responses:
         training, matrix, kind = trial
         for alike in group_by(candidates, lambda settings: [settings.get(n) for n in BINNING]):
             binned = None
             for group in group_by(alike, lambda settings: without(settings, "n_estimators")):
-                shared = without(next(iter(group.values())), "n_estimators")
-                options = {"objective": "binary", "random_state": training.seed} | shared
-                options |= REPEATABLE | {"metric": "None"}
+                options = _options(next(iter(group.values())), training.seed)
                 if binned is None:
                     binned = Dataset(
                         training.matrix, training.outcome, weight=training.weight, params=options
@@ -98,3 +114,9 @@ class LightGBM(Learner):
                         matrix, num_iteration=size, raw_score=kind == "ranking", num_threads=1
                     )
                     yield index, from_risks(np.asarray(values), kind)
+
+
+def _options(settings: Settings, seed: int) -> Settings:
+    """What the estimator would pass to its booster."""
+    given = {"objective": "binary", "random_state": seed} | without(settings, "n_estimators")
+    return given | REPEATABLE | {"metric": "None"}

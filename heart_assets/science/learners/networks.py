@@ -9,6 +9,7 @@ from typing import Annotated
 import numpy as np
 import pandas as pd
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, ValidationError
+from scipy.special import logit
 
 from heart_assets.science.learners.base import Learner, Training, Trial, from_risks
 from heart_assets.science.learners.compiled_network import (
@@ -36,6 +37,7 @@ class NetworkSettings(BaseModel):
     epochs: PositiveInt = 200
     patience: PositiveInt = 15
     initialisations: PositiveInt = 5
+    start_at_event_rate: bool = False
 
     def architecture(self, inputs: int) -> Architecture:
         return Architecture(
@@ -86,6 +88,10 @@ class Networks(Learner):
         for number in range(chosen.initialisations):
             random = np.random.default_rng([training.seed, number])
             state = network.initial_state(inputs, random)
+            if chosen.start_at_event_rate:
+                kernel, bias = state.trainable[-2:]
+                log_odds = logit(np.average(training.outcome, weights=weight))
+                state.trainable[-2:] = kernel * np.float32(0.1), np.full_like(bias, log_odds)
             best, history = train(network, state, rows, watched, chosen, random)
             members.append(best)
             losses.append(history)

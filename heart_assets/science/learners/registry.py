@@ -5,6 +5,7 @@ from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from heart_assets.science.learners import searches
 from heart_assets.science.learners.sizing import KernelSizing, Settings, Sizing, TreeSizing
 
 if TYPE_CHECKING:
@@ -19,6 +20,7 @@ class Entry:
     cost: Sizing
     grid: list[dict[str, list[Any]]] = field(default_factory=list)
     fixed: Settings = field(default_factory=dict)
+    search: searches.Search | None = None  # without one, a sized study searches its grid
     libraries: tuple[str, ...] = ()  # beyond scikit-learn, NumPy and SciPy
     modules: tuple[str, ...] = ()  # of this package, that the implementation relies on
     size: tuple[str, ...] = ()  # names of the setting whose smaller values come free
@@ -41,13 +43,16 @@ def _aliases(**names: str) -> dict[str, str]:
     return {alias: name for name, others in names.items() for alias in others.split()}
 
 
-def _forest(label: str, complexity: int, name: str, per_million: float) -> Entry:
+def _forest(
+    label: str, complexity: int, name: str, per_million: float, search: searches.Search
+) -> Entry:
     return Entry(
         label,
         complexity,
         f"forests.{name}",
         TreeSizing(0.005, per_million),
         grid=[TREES | {"max_depth": [3, 5, None], "min_samples_leaf": [1, 5]}],
+        search=search,
         modules=("tree_builder",),
         size=("n_estimators",),
         shared=("max_depth", "min_samples_split", "max_features"),
@@ -63,6 +68,7 @@ def _network(number: int, layers: list[int], **settings: Any) -> Entry:
         "networks.Networks",
         Sizing(0.25, (7.0 if "dropout" in settings else 3.0) * len(layers)),
         fixed={"layers": layers, **settings},
+        search=searches.NETWORK,
         libraries=("keras", "jax", "jaxlib"),
         modules=("compiled_network",),
     )
@@ -76,6 +82,7 @@ LEARNERS = {
         Sizing(0.003, 0.1),
         grid=[{"C": [0.01, 0.03, 0.1, 0.3, 1, 3, 10, 100]}],
         fixed={"max_iter": 5000},
+        search=searches.LOGISTIC,
         additive=True,
     ),
     "spline_regression": Entry(
@@ -120,11 +127,12 @@ LEARNERS = {
             {"kernel": ["linear"], "C": [0.01, 0.1, 1, 10]},
             {"kernel": ["rbf"], "C": [0.1, 1, 10, 100], "gamma": ["scale", 0.01, 0.1]},
         ],
+        search=searches.SVM,
         shared=("C",),
         searches_risks=False,  # it has none until the chosen machine is calibrated
     ),
-    "random_forest": _forest("Random forest", 5, "RandomForest", 7.0),
-    "extra_trees": _forest("Extra trees", 6, "ExtraTrees", 4.0),
+    "random_forest": _forest("Random forest", 5, "RandomForest", 7.0, searches.RANDOM_FOREST),
+    "extra_trees": _forest("Extra trees", 6, "ExtraTrees", 4.0, searches.EXTRA_TREES),
     "gradient_boosting": Entry(
         "Gradient boosting",
         7,
@@ -132,6 +140,7 @@ LEARNERS = {
         TreeSizing(0.005, 9.0),
         grid=[BOOSTING | {"max_depth": [1, 3]}],
         fixed={"subsample": 0.8},
+        search=searches.GRADIENT_BOOSTING,
         modules=("tree_builder",),
         size=("n_estimators",),
         shared=("learning_rate",),
@@ -143,6 +152,7 @@ LEARNERS = {
         Sizing(0.015, 1.2),
         grid=[BOOSTING | {"max_depth": [1, 3]}],
         fixed={"subsample": 0.8, "colsample_bytree": 0.8},
+        search=searches.XGBOOST,
         libraries=("xgboost",),
         size=("n_estimators",),
         shared=("random_state",),
@@ -153,6 +163,7 @@ LEARNERS = {
         "lightgbm.LightGBM",
         Sizing(0.012, 1.2),
         grid=[BOOSTING | {"num_leaves": [3, 15]}],
+        search=searches.LIGHTGBM,
         libraries=("lightgbm",),
         size=("n_estimators",),
         aliases=_aliases(
@@ -160,6 +171,7 @@ LEARNERS = {
             "num_round num_rounds nrounds num_boost_round",
             learning_rate="eta shrinkage_rate",
             num_leaves="num_leaf max_leaves max_leaf max_leaf_nodes",
+            max_bin="max_bins",
         ),
     ),
     "catboost": Entry(
@@ -169,12 +181,14 @@ LEARNERS = {
         Sizing(0.12, 3.0),
         grid=[BOOSTING | {"depth": [3, 5]}],
         fixed={"leaf_estimation_iterations": 10},
+        search=searches.CATBOOST,
         libraries=("catboost",),
         size=("n_estimators", "iterations"),
         aliases=_aliases(
             n_estimators="iterations num_boost_round num_trees",
             learning_rate="eta",
             depth="max_depth",
+            border_count="max_bin",
         ),
     ),
     "dl1": _network(1, [32]),
@@ -188,7 +202,7 @@ UNCHANGED_SCORE = ("recalibration", {"intercept": False, "slope": False})
 USER_ESTIMATOR = Entry("", 20, "user_estimator.UserEstimator", Sizing(0.02, 3.0), weights=None)
 # CatBoost's class is no scikit-learn estimator, and needs its own learner to be seeded and saved.
 _OWN_CATBOOST = replace(
-    LEARNERS["catboost"], complexity=USER_ESTIMATOR.complexity, grid=[], fixed={}
+    LEARNERS["catboost"], complexity=USER_ESTIMATOR.complexity, grid=[], fixed={}, search=None
 )
 
 

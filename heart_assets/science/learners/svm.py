@@ -1,9 +1,10 @@
 """The support vector machine, exact or with an approximated kernel."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 from sklearn.kernel_approximation import Nystroem
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC, LinearSVC
@@ -45,14 +46,16 @@ class SupportVectors(Learner):
         return bool(settings.get("landmarks"))
 
     def respond_together(self, candidates: dict[int, Settings], trial: Trial) -> Responses:
-        training, matrix, kind = trial
         for group in group_by(candidates, lambda settings: without(settings, "C")):
-            mapped, held_out = training, matrix
-            if features := self._features(next(iter(group.values())), training):
-                mapped = replace(training, matrix=features.transform(training.matrix))
-                held_out = features.transform(matrix)
-            for index, settings in group.items():
-                yield index, self.respond_alone(settings, Trial(mapped, held_out, kind))
+            yield from zip(group, self.respond_in_turn(list(group.values()), trial), strict=True)
+
+    def respond_in_turn(self, path: list[Settings], trial: Trial) -> Iterator[np.ndarray]:
+        training, matrix, kind = trial
+        if features := self._features(path[0], training):
+            mapped = replace(training, matrix=features.transform(training.matrix))
+            trial = Trial(mapped, features.transform(matrix), kind)
+        for settings in path:
+            yield self.respond_alone(settings, trial)
 
     def _features(self, settings: Settings, training: Training) -> Nystroem | None:
         exact, matrix = self.build(settings, training.seed), training.matrix

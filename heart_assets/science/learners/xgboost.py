@@ -1,6 +1,10 @@
 """XGBoost. Its search bins the rows once and scores prefixes of the longest model."""
 
-from xgboost import Booster, QuantileDMatrix, XGBClassifier
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+from xgboost import Booster, DMatrix, QuantileDMatrix, XGBClassifier
 
 from heart_assets.science.learners.base import (
     Learner,
@@ -50,6 +54,23 @@ class XGBoost(Learner):
 
     def has_shortcut(self, settings: Settings) -> bool:
         return settings.keys() <= COVERED and is_count(settings.get("n_estimators", 1))
+
+    def respond_in_turn(self, path: list[Settings], trial: Trial) -> Iterator[np.ndarray]:
+        training, settings = trial.training, path[0]
+        if not self.has_shortcut(without(settings, "max_bin")):
+            yield from super().respond_in_turn(path, trial)
+            return
+        options = {"max_bin": settings.get("max_bin"), "nthread": 1}
+        binned = QuantileDMatrix(
+            training.matrix, training.outcome, weight=training.weight, **options
+        )
+        held_out = DMatrix(trial.matrix, nthread=1)  # the booster keeps its sums so far
+        parameters = self.build(settings, training.seed).get_xgb_params()
+        booster = _UnnamedBooster(parameters, [binned, held_out])
+        for done, size in pairwise([0, *(step["n_estimators"] for step in path)]):
+            for stage in range(done, size):
+                booster.update(binned, stage)
+            yield booster.predict(held_out, validate_features=False)
 
     def respond_together(self, candidates: dict[int, Settings], trial: Trial) -> Responses:
         training, matrix, kind = trial

@@ -29,7 +29,7 @@ class Metric:
     # For a metric that can choose settings: what it reads of a model, and the same formula in
     # scikit-learn's order of arithmetic, since rounding decides ties between candidates.
     reads: Response = "risk"
-    scorer: Callable[[np.ndarray, np.ndarray], float] | None = None
+    scorer: Callable[..., float] | None = None
 
     @property
     def in_prose(self) -> str:

@@ -23,15 +23,16 @@ def ranking_auc(outcome: np.ndarray, ranking: np.ndarray) -> float:
     return float(np.trapezoid(hits / hits[-1], alarms / alarms[-1]))
 
 
-def log_loss(outcome: np.ndarray, risks: np.ndarray) -> float:
+def log_loss(outcome: np.ndarray, risks: np.ndarray, weight: np.ndarray | None = None) -> float:
     margin = np.finfo(risks.dtype).eps
     given = np.clip(np.where(outcome == 1, risks, 1 - risks), margin, 1 - margin)
-    return float(np.mean(-np.log(given)))
+    return float(np.average(-np.log(given), weights=weight))
 
 
-def brier(outcome: np.ndarray, risks: np.ndarray) -> float:
+def brier(outcome: np.ndarray, risks: np.ndarray, weight: np.ndarray | None = None) -> float:
     outcome = outcome.astype(risks.dtype)
-    return float(np.mean(((1 - outcome) - (1 - risks)) ** 2 + (outcome - risks) ** 2) * 0.5)
+    squares = ((1 - outcome) - (1 - risks)) ** 2 + (outcome - risks) ** 2
+    return float(np.average(squares, weights=weight) * 0.5)
 
 
 def accuracy(outcome: np.ndarray, calls: np.ndarray) -> float:

@@ -51,6 +51,11 @@ class Scheme(ABC):
     part: ClassVar[str | None] = None  # what such a population is called
     units: ClassVar[str] = "patients"  # what more of would narrow an interval
 
+    @property
+    def needs_variances(self) -> bool:
+        """Whether `mean` must be given the sampling variance of each test set."""
+        return not self.resamples
+
     @abstractmethod
     def folds(self, cohort: Cohort) -> list[Fold]:
         """The outer folds, or a message if the cohort is too small for them."""

@@ -9,13 +9,19 @@ from heart_assets.errors import StudyError
 from heart_assets.science.cohort import Cohort
 from heart_assets.science.schemes.base import Fold, Scheme, fold_name
 from heart_assets.science.schemes.periods import cut_periods
-from heart_assets.science.schemes.splits import inner_splits, patient_strata, rows_of
+from heart_assets.science.schemes.splits import (
+    inner_splits,
+    patient_strata,
+    rarer_patients,
+    rows_of,
+)
 from heart_assets.science.statistics import estimates
 from heart_assets.science.statistics.assessment import Assessed
 from heart_assets.science.statistics.estimates import Estimate
 from heart_assets.study import Study
 
 MAX_SITES = 100
+DEFAULT_REPEATS = {2000: 2, 500: 3, 0: 5}  # from so many patients with the rarer outcome
 
 
 class Repeated(Scheme):
@@ -24,15 +30,20 @@ class Repeated(Scheme):
         "Folds share their training patients, so intervals and tests use the corrected resampled t "
         "statistic of Nadeau and Bengio. That alone is too narrow for unstable fits, so we added "
         "to its variance the variance between repeats, times one less than the number of folds, "
-        "up to a doubling. Intervals are kept inside each metric’s range. Stratified folds hold "
-        "the event rate fixed, so the intervals assume this cohort’s rate."
+        "up to a doubling. With a single repeat, a metric’s variance is at least that from "
+        "sampling the patients. Intervals are kept inside each metric’s range. Stratified folds "
+        "hold the event rate fixed, so the intervals assume this cohort’s rate."
     )
 
     def folds(self, cohort: Cohort) -> list[Fold]:
         from sklearn.model_selection import RepeatedStratifiedKFold
 
         sample, validation = cohort.sample, self.study.validation
-        folds, repeats, seed = validation.folds, validation.repeats, validation.seed
+        folds, seed = validation.folds, validation.seed
+        rarer = rarer_patients(sample.endpoint.event, sample.patient)
+        repeats = (
+            validation.repeats or DEFAULT_REPEATS[max(n for n in DEFAULT_REPEATS if n <= rarer)]
+        )
         self.require_events(sample, folds, "folds")
         if sample.patient is None:
             splitter = RepeatedStratifiedKFold(n_splits=folds, n_repeats=repeats, random_state=seed)
@@ -43,21 +54,27 @@ class Repeated(Scheme):
             ]
         return [Fold(*divmod(index, folds), *split) for index, split in enumerate(splits)]
 
-    def fold_names(self) -> list[str]:
+    def fold_names(self) -> list[str] | None:
         validation = self.study.validation
+        if validation.repeats is None:
+            return None
         return [fold_name(*place) for place in np.ndindex(validation.repeats, validation.folds)]
 
     def description(self) -> str:
-        folds, repeats = self.study.validation.folds, self.study.validation.repeats
-        return (
-            f"stratified {folds}-fold cross-validation with {repeats} repeat{'s' * (repeats > 1)}"
-        )
+        return f"stratified {self.study.validation.folds}-fold cross-validation"
+
+    @property
+    def needs_variances(self) -> bool:
+        return self.study.validation.repeats == 1
 
     def method(self, metric: str) -> str:
         return "widened_t"
 
     def mean(self, values: np.ndarray, variances: np.ndarray, df: int) -> Estimate:
-        return estimates.widened_mean(values, self.study.validation.folds)
+        widened = estimates.widened_mean(values, self.study.validation.folds)
+        # The few folds of one repeat can agree by luck. `variances` is then that of all the rows.
+        floor = np.nan_to_num(np.sqrt(estimates.moments(variances)[1]))
+        return replace(widened, se=np.maximum(widened.se, floor))
 
 
 class Holdout(Scheme):

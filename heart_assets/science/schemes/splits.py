@@ -34,3 +34,9 @@ def rows_of(patient: np.ndarray, held_out: np.ndarray) -> Split:
     """The split that holds out all the rows of these patients."""
     test = np.isin(patient, held_out)
     return np.flatnonzero(~test), np.flatnonzero(test)
+
+
+def rarer_patients(outcome: np.ndarray, patient: np.ndarray | None) -> int:
+    """How many patients have a row with the rarer outcome."""
+    who = np.arange(len(outcome)) if patient is None else patient
+    return min(len(pd.unique(who[outcome == label])) for label in (0, 1))

@@ -1,7 +1,8 @@
-"""The inner search, cut into independent parts, with the result that GridSearchCV would give."""
+"""The inner search. That of a grid is cut into parts, and gives what GridSearchCV would."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import islice, starmap
 
 import numpy as np
 
@@ -9,11 +10,14 @@ from heart_assets.science.cohort import Sample
 from heart_assets.science.fitting.guard import guarded
 from heart_assets.science.fitting.plan import ModelPlan
 from heart_assets.science.fitting.training import library_settings, row_weights, training_rows
-from heart_assets.science.learners.base import Trial, group_by, without
+from heart_assets.science.learners.base import Learner, Training, Trial, group_by, without
 from heart_assets.science.learners.registry import Settings
+from heart_assets.science.learners.searches import Size
 from heart_assets.science.metrics.registry import METRICS
 from heart_assets.science.schemes.splits import inner_splits
 from heart_assets.science.tuning.cost import inner_fold_seconds, search_seconds
+from heart_assets.science.tuning.inner_fold import InnerFold
+from heart_assets.science.tuning.sized import candidates_at, scored_folds, size_of, walk
 
 PART_SECONDS = 15
 
@@ -24,12 +28,23 @@ class SearchPart:
     folds: tuple[int, ...]  # inner folds
 
 
+@dataclass(frozen=True)
+class Choice:
+    tried: list[Settings]
+    scores: np.ndarray  # their mean inner scores; NaN where there was nothing to choose between
+    best: int
+
+    @property
+    def params(self) -> Settings:
+        return self.tried[self.best]
+
+
 def search_parts(plan: ModelPlan, rows: int, columns: int = 13) -> list[SearchPart]:
     """Candidates that share work stay together, so the cut costs little and changes no score."""
     if not plan.searches:
         return []
-    if search_seconds(plan, rows, columns) <= PART_SECONDS:
-        return [SearchPart(tuple(range(len(plan.candidates))), tuple(range(plan.inner_folds)))]
+    if plan.sized or search_seconds(plan, rows, columns) <= PART_SECONDS:
+        return [_whole(plan)]
 
     bundles: list[list[int]] = [[]]
     spent = 0.0
@@ -62,38 +77,62 @@ def _sharing_work(plan: ModelPlan, rows: int, columns: int) -> Iterator[tuple[li
 
 
 def score_part(plan: ModelPlan, part: SearchPart, sample: Sample) -> np.ndarray:
-    """The scores of the part's candidates × folds, flattened."""
-    metric, weight = METRICS[plan.select_by], row_weights(plan, sample)
-    assert metric.scorer
-    candidates = [library_settings(plan, plan.candidates[index]) for index in part.candidates]
-    scores = np.full((len(candidates), len(part.folds)), np.nan)
+    """The scores of the part's candidates × folds, flattened; of a sized search, their means."""
+    weight, size = row_weights(plan, sample), size_of(sample.endpoint.event, sample.patient)
+
+    def prepared(train: np.ndarray, test: np.ndarray) -> InnerFold:
+        weights = (None, None) if weight is None else (weight[train], weight[test])
+        preprocessor, training = training_rows(plan, sample.take(train), weights[0])
+        matrix = preprocessor.transform(sample.predictors.iloc[test])
+        trial = Trial(training, matrix, METRICS[plan.select_by].reads)
+        return InnerFold(trial, sample.outcome[test], weights[1])
+
     with guarded(plan.learner, f"{plan.name} could not be tuned") as learner:
-        for settings in candidates:
-            learner.check_values(settings)  # a shortcut skips the estimator's own check
         splits = inner_splits(sample, plan.inner_folds, plan.seed)
-        for position, fold in enumerate(part.folds):
-            train, test = splits[fold]
-            preprocessor, training = training_rows(
-                plan, sample.take(train), None if weight is None else weight[train]
-            )
-            matrix = preprocessor.transform(sample.predictors.iloc[test])
-            outcome = sample.outcome[test]
-            if len(np.unique(outcome)) < (2 if metric.reads == "ranking" else 1):
-                raise ValueError(
-                    f"an inner fold has too few events or non-events for {plan.select_by}. "
-                    "Lower validation.inner_folds."
-                )
-            for index, response in learner.respond(
-                candidates, Trial(training, matrix, metric.reads)
-            ):
-                if not np.isfinite(response).all():
-                    raise ValueError(f"{candidates[index]} gave risks that are not finite")
-                scores[index, position] = metric.scorer(outcome, response)
+        return _scores(plan, learner, part, size, (prepared(*splits[at]) for at in part.folds))
+
+
+def tune(plan: ModelPlan, training: Training) -> Choice:
+    """The whole search in one go, on rows that are already coded, by their patients and weights."""
+    size = size_of(training.outcome, training.patient)
+    if not plan.searches:
+        return choose(plan, size, [], [])
+
+    def sliced(train: np.ndarray, test: np.ndarray) -> InnerFold:
+        held_out = training.take(test)
+        trial = Trial(training.take(train), held_out.matrix, METRICS[plan.select_by].reads)
+        return InnerFold(trial, held_out.outcome, held_out.weight)
+
+    with guarded(plan.learner, f"{plan.name} could not be tuned") as learner:
+        splits = training.splits(plan.inner_folds)
+        plan = replace(plan, inner_folds=len(splits))
+        scores = _scores(plan, learner, _whole(plan), size, starmap(sliced, splits))
+    return choose(plan, size, [_whole(plan)], [scores])
+
+
+def _whole(plan: ModelPlan) -> SearchPart:
+    return SearchPart(tuple(range(len(plan.candidates))), tuple(range(plan.inner_folds)))
+
+
+def _scores(
+    plan: ModelPlan, learner: Learner, part: SearchPart, size: Size, folds: Iterator[InnerFold]
+) -> np.ndarray:
+    if plan.sized:
+        return walk(plan, learner, size, list(islice(folds, scored_folds(plan, size))))
+    candidates = [library_settings(plan, plan.candidates[index]) for index in part.candidates]
+    for settings in candidates:
+        learner.check_values(settings)  # a shortcut skips the estimator's own check
+    scores = np.full((len(candidates), len(part.folds)), np.nan)
+    for position, fold in enumerate(folds):
+        for index, response in learner.respond(candidates, fold.trial):
+            scores[index, position] = fold.score(METRICS[plan.select_by], response)
     return scores.ravel()
 
 
 def combine(plan: ModelPlan, parts: list[SearchPart], scores: list[np.ndarray]) -> np.ndarray:
-    """Each candidate's mean inner score; NaN when nothing was searched."""
+    """Each candidate's mean inner score; NaN for one that was not tried."""
+    if plan.sized and parts:
+        return scores[0]
     table = np.full((len(plan.candidates), plan.inner_folds), np.nan)
     for part, values in zip(parts, scores, strict=True):
         table[np.ix_(part.candidates, part.folds)] = np.reshape(values, (-1, len(part.folds)))
@@ -104,6 +143,22 @@ def best_candidate(plan: ModelPlan, means: np.ndarray) -> int:
     """The first of the best."""
     if not plan.searches:
         return 0
-    if np.isnan(means).any():
+    if np.isnan(means).any() and not plan.sized:
         raise ValueError("parts of the search are missing")
-    return int(np.argmax(means) if METRICS[plan.select_by].higher_is_better else np.argmin(means))
+    return int(np.nanargmax(means if METRICS[plan.select_by].higher_is_better else -means))
+
+
+def choose(
+    plan: ModelPlan, size: Size, parts: list[SearchPart], scores: list[np.ndarray]
+) -> Choice:
+    means, candidates = combine(plan, parts, scores), candidates_at(plan, size)
+    tried = np.flatnonzero(~np.isnan(means) | (not plan.searches)).tolist()
+    best = tried.index(best_candidate(plan, means))
+    return Choice([candidates[index] for index in tried], means[tried], best)
+
+
+def choose_on(plan: ModelPlan, sample: Sample) -> Choice:
+    """The whole search in one go, with the recipe fitted again in each inner fold."""
+    parts = [_whole(plan)] if plan.searches else []
+    scores = [score_part(plan, part, sample) for part in parts]
+    return choose(plan, size_of(sample.endpoint.event, sample.patient), parts, scores)

@@ -1,0 +1,128 @@
+"""What each learner declares for a sized search, as plain data. `tuning/sized.py` does the rest."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from math import log2, sqrt
+from typing import Any, NamedTuple
+
+from heart_assets.science.learners.sizing import Settings
+
+LANDMARKS = 100
+
+
+class Size(NamedTuple):
+    """Of the training rows, never of the whole cohort."""
+
+    rows: int
+    events: int  # patients with the rarer outcome
+
+
+@dataclass(frozen=True)
+class Search:
+    # Each part of the grid is one path, from its plainest model on. So are the parts themselves.
+    grid: list[dict[str, list[Any]]] = field(default_factory=list)
+    along: str = ""  # the setting that changes along a path
+    patience: int = 1  # steps without a better score that end a path
+    events: int = 400  # inner folds are scored until they have held out this many
+    most_rows: int | None = None  # that a candidate is trained on
+    lighter: Settings = field(default_factory=dict)  # in the search alone
+    # Settings that follow the size. It is given the study's own, which outrank them.
+    settings: Callable[[Size, Settings], Settings] = lambda size, own: {}
+    note: Callable[[Settings], str | None] = lambda own: None  # for the Methods
+
+
+def _logistic(size: Size, own: Settings) -> Settings:
+    return {"max_iter": 5000}
+
+
+def _svm(size: Size, own: Settings) -> Settings:
+    return {"landmarks": LANDMARKS}
+
+
+def _svm_note(own: Settings) -> str | None:
+    if not (landmarks := own.get("landmarks", LANDMARKS)):
+        return None
+    return (
+        "A linear machine with squared hinge loss, for which any other kernel was approximated "
+        f"(Nystroem, at most {landmarks} landmarks). Candidates were compared by their decision "
+        "values, on a sample of a large training set."
+    )
+
+
+def _forest(size: Size, own: Settings) -> Settings:
+    share = round(max(30 / sqrt(size.rows), 400 / size.events), 3)
+    if share > 0.8 or own.get("bootstrap") is False:
+        return {"n_estimators": 200}
+    return {"n_estimators": 120, "bootstrap": True, "max_samples": share}
+
+
+def _gradient_boosting(size: Size, own: Settings) -> Settings:
+    binned = own.keys() <= {"n_estimators", "learning_rate", "max_depth", "min_samples_leaf"}
+    return {"max_bins": 63} if binned and size.rows > 1000 else {"subsample": 0.8}
+
+
+def _xgboost(size: Size, own: Settings) -> Settings:
+    return {"subsample": 0.8, "colsample_bytree": 0.8, "max_bin": 64}
+
+
+def _lightgbm(size: Size, own: Settings) -> Settings:
+    return {"max_bin": 63}
+
+
+def _catboost(size: Size, own: Settings) -> Settings:
+    return {"leaf_estimation_iterations": 1, "border_count": 32}
+
+
+def _network(size: Size, own: Settings) -> Settings:
+    # A power of two, so that a study's folds nearly always share one compiled network.
+    batch = 2 ** min(9, max(4, round(log2(size.rows / 24))))
+    return {
+        "batch_size": batch,
+        "learning_rate": round(0.001 * sqrt(own.get("batch_size", batch) / 16), 4),
+        "patience": 8 if size.events < 300 else 3,
+        "initialisations": 5 if size.events < 300 else 3 if size.events < 1500 else 2,
+        "start_at_event_rate": True,
+    }
+
+
+ROUNDS = [10, 20, 30, 45, 65, 90, 120, 160, 220, 300, 400, 550, 750, 1000]
+
+
+def _boosting(
+    depth: str, rates: dict[int, float], settings: Callable[[Size, Settings], Settings]
+) -> Search:
+    grid = [
+        {depth: [value], "learning_rate": [rate], "n_estimators": ROUNDS}
+        for value, rate in rates.items()
+    ]
+    return Search(grid, "n_estimators", events=300, settings=settings)
+
+
+LOGISTIC = Search(
+    [{"C": [0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10, 100]}], "C", patience=2, settings=_logistic
+)
+SVM = Search(
+    [
+        {"kernel": ["linear"], "C": [0.001, 0.01, 0.1, 1]},
+        {"kernel": ["rbf"], "gamma": [0.01], "C": [0.1, 1, 10, 100]},
+        {"kernel": ["rbf"], "gamma": ["scale"], "C": [0.1, 1, 10, 100]},
+    ],
+    "C",
+    events=200,
+    most_rows=8000,
+    settings=_svm,
+    note=_svm_note,
+)
+RANDOM_FOREST = Search(
+    [{"min_samples_leaf": [27, 9, 3, 1]}],
+    "min_samples_leaf",
+    events=200,
+    lighter={"n_estimators": 30},
+    settings=_forest,
+)
+EXTRA_TREES = RANDOM_FOREST
+GRADIENT_BOOSTING = _boosting("max_depth", {1: 0.2, 3: 0.1, 5: 0.1}, _gradient_boosting)
+XGBOOST = _boosting("max_depth", {1: 0.2, 3: 0.1, 5: 0.1}, _xgboost)
+LIGHTGBM = _boosting("num_leaves", {3: 0.15, 8: 0.1, 24: 0.1}, _lightgbm)
+CATBOOST = _boosting("depth", {3: 0.15, 6: 0.1}, _catboost)
+NETWORK = Search(settings=_network)
