@@ -73,7 +73,8 @@ def test_what_an_entry_inherits(name, entry, fixed, candidates):
 
 
 def test_the_svm_is_chosen_by_its_decision_values():
-    assert [plan.select_by for plan in plans_of("")[:2]] == ["log_loss", "roc_auc"]
+    chosen_by = {plan.name: plan.select_by for plan in plans_of("")}
+    assert (chosen_by["logistic_regression"], chosen_by["svm"]) == ("log_loss", "roc_auc")
 
 
 @pytest.mark.parametrize(
@@ -111,7 +112,10 @@ def test_a_wrong_study_names_the_key(models, message):
         ('estimator = "sklearn.svm.NuSVC"\ngrid.gama = [1]', "no setting 'gama'.*'gamma'"),
         ('learner = "random_forest"\ngrid.max_depth = [2, 0]', "'max_depth' parameter"),
         ('learner = "dl1"\nfixed.dropout = 1.5', "dropout: "),
-        *((f'learner = "{name}"\nfixed.typo = 1', "no setting 'typo'") for name in LEARNERS),
+        *(
+            (f'learner = "{name}"\nfixed.typo = 1\n[scores.old]\ncolumn = "a"', "no setting 'typo'")
+            for name in LEARNERS
+        ),
     ],
 )
 def test_wrong_settings_are_refused_before_any_fit(entry, message):
@@ -135,7 +139,7 @@ def test_a_learner_depends_on_its_own_code_and_libraries():
 
     assert refitted_by("catboost.py") == ["catboost"]
     assert refitted_by("tree_builder.py") == ["random_forest", "extra_trees", "gradient_boosting"]
-    assert refitted_by("predictors.py") == list(LEARNERS)
+    assert refitted_by("predictors.py") == list(needs)
     assert refitted_by("metrics/registry.py") == refitted_by("learners/registry.py") == []
     assert [name for name in needs if "lightgbm" in needs[name][1]] == ["lightgbm"]
     for files, libraries in needs.values():

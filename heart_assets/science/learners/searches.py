@@ -91,7 +91,7 @@ ROUNDS = [10, 20, 30, 45, 65, 90, 120, 160, 220, 300, 400, 550, 750, 1000]
 def _boosting(
     depth: str, rates: dict[int, float], settings: Callable[[Size, Settings], Settings]
 ) -> Search:
-    grid = [
+    grid: list[dict[str, list[Any]]] = [
         {depth: [value], "learning_rate": [rate], "n_estimators": ROUNDS}
         for value, rate in rates.items()
     ]
