@@ -15,7 +15,7 @@ from heart_assets.reading.new_patients import Seen
 from heart_assets.reading.source import PREDICTOR_ROLES, ColumnRole, SourceTable, with_role
 from heart_assets.study import Study
 from heart_assets.warehouse.database import identifier
-from heart_assets.warehouse.expressions import columns_read, evaluate
+from heart_assets.warehouse.expressions import columns_read, evaluate, words_compared
 
 _READABLE = (*PREDICTOR_ROLES, "comparator", "excluded", "site", "constant")
 
@@ -72,12 +72,25 @@ def study_formulas(
                 role = roles[found].role.replace("_", " ")
                 raise StudyError(f"{place}: a score cannot read {found!r}, whose role is {role}.")
             inputs.append(_seen(source, found, roles))
+            if word := _misspelt_level(words_compared(sql, alias), inputs[-1].levels or []):
+                raise StudyError(
+                    f"{place}: {found!r} is never {word!r}. Its values are "
+                    f"{listing(inputs[-1].levels or [])}."
+                )
         if not inputs:
             raise StudyError(f"{place}: it reads no column.")
         if name in formulas or source.find(name) in with_role(roles, *PREDICTOR_ROLES):
             raise StudyError(f"{place}: {name!r} is also a column's name. Rename the score.")
         formulas[name] = Formula(name, sql, inputs, list(aliases.values()))
     return formulas
+
+
+def _misspelt_level(words: list[str], levels: list[Any]) -> str | None:
+    """One in the wrong case, or any if none is a level. Otherwise the cohort may just lack it."""
+    if not levels or not all(isinstance(level, str) for level in levels):
+        return None
+    absent, folded = [word for word in words if word not in levels], set(map(str.casefold, levels))
+    return next((word for word in absent if absent == words or word.casefold() in folded), None)
 
 
 def _seen(source: SourceTable, name: str, roles: dict[str, ColumnRole]) -> Seen:

@@ -15,6 +15,7 @@ from heart_assets.reading.dates import parse_dates
 from heart_assets.reading.source import SourceTable
 from heart_assets.science.schemes.registry import outer_folds
 from heart_assets.study import load_study
+from heart_assets.warehouse.expressions import evaluate
 from heart_assets_tests.platform.support import cohort_frame
 from heart_assets_tests.results.studies import make_cohort, make_study
 
@@ -64,6 +65,28 @@ def test_a_doubtful_date_is_refused_with_its_place(cell, message):
         dates("01/01/2020", cell)
 
 
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [
+        (["21-03-30", "22-11-02", "20-07-15"], "two-digit year"),
+        (["21 Mar 30", "22 Nov 02"], "two-digit year"),
+        (["98/05/13", "99/01/30"], "two-digit year"),
+        (["13/03/67", "25/03/71"], "this century or the last"),
+        ([21000, 21500], "no known day"),
+    ],
+)
+def test_dates_that_could_be_put_in_the_wrong_order_or_year_are_refused(cells, message):
+    with pytest.raises(InputError, match=message):
+        dates(*cells)
+
+
+@pytest.mark.parametrize("spelling", ["%d/%m/%y", "%m-%d-%y", "%d-%b-%y"])
+@pytest.mark.parametrize("start", ["1997", "2018"])
+def test_a_two_digit_year_is_read_in_last_place(spelling, start):
+    days = pd.date_range(start, periods=200, freq="11D")
+    np.testing.assert_array_equal(dates(*days.strftime(spelling)), days.to_numpy("datetime64[D]"))
+
+
 def test_a_period_is_trained_on_earlier_rows_of_other_patients():
     cohort, random = make_cohort(600)[0], np.random.default_rng(0)
     date, patient = random.choice(cohort.date[:90], 600), random.integers(0, 900, 600)
@@ -89,6 +112,25 @@ def test_a_score_reads_numbers_and_levels_and_may_be_null():
 
 
 @pytest.mark.parametrize(
+    ("sql", "expected"),
+    [
+        ("case when urea > 7 then 0.3 else 0.1 end", [0.3, np.nan]),
+        ("greatest(urea, 1) / 100", [0.09, np.nan]),
+        ("coalesce(UREA, 5) / 100", [0.09, 0.05]),
+        ("case when urea is null then 0.2 else urea / 100 end", [0.09, 0.2]),
+    ],
+)
+def test_a_missing_value_gives_no_score_unless_the_expression_provides_for_it(sql, expected):
+    np.testing.assert_allclose(evaluate(sql, pd.DataFrame({"urea": [9, np.nan]})), expected)
+
+
+@pytest.mark.parametrize("test", ["\"group\" in ('a', 'rare')", "upper(\"group\") = 'A'"])
+def test_a_score_may_name_a_level_that_the_cohort_lacks(test):
+    scores = with_score(f"case when {test} then 0.3 else 0.1 end").comparators["old"]
+    np.testing.assert_allclose(scores, np.where(cohort_frame()["group"] == "a", 0.3, 0.1))
+
+
+@pytest.mark.parametrize(
     ("sql", "message"),
     [
         ("died / 2", "cannot read 'died'"),
@@ -98,6 +140,8 @@ def test_a_score_reads_numbers_and_levels_and_may_be_null():
         ("age / 200 * random()", "one patient's columns alone"),
         ("age / (select 200)", "one patient's columns alone"),
         ("age / 200; select 1", "scores.old.sql"),
+        ("case \"group\" when 'first' then 0.2 else 0.1 end", "'group' is never 'first'"),
+        ("(\"group\" in ('a', 'B'))::int / 2", "never 'B'. Its values are 'a', 'b'"),
         ("age +", "scores.old.sql"),
     ],
 )
