@@ -136,8 +136,10 @@ class Recalibration(Regression):
 def _likelihood(training: Training, held: np.ndarray) -> tuple[Likelihood, np.ndarray]:
     """That of the free coefficients, and where to start."""
     ones, free = np.ones(len(training.outcome)), np.isnan(held)
-    design = np.column_stack([ones, training.matrix])
+    design = np.ones((len(ones), len(held)), order="F")  # the fit scales and sums by column
+    design[:, 1:] = training.matrix
     weight = ones if training.weight is None else training.weight
     offset, start = design[:, ~free] @ held[~free], np.zeros(len(held))
     start[0] = logit(np.average(training.outcome, weights=weight)) - offset.mean()
-    return Likelihood(design[:, free], training.outcome, weight, offset), start[free]
+    design = design if free.all() else design[:, free]
+    return Likelihood(design, training.outcome, weight, offset), start[free]

@@ -45,8 +45,8 @@ class Predictor:
 
 def closed_terms(values: np.ndarray, knots: list[float]) -> np.ndarray:
     """The columns 1, x, and max(x − knot, 0)³ for each knot."""
-    beyond = np.maximum(values[:, None] - np.array(knots), 0)
-    return np.column_stack([np.ones(len(values)), values, beyond * beyond * beyond])
+    beyond = np.maximum(values - np.array(knots)[:, None], 0)
+    return np.vstack([np.ones(len(values)), values, beyond * beyond * beyond]).T
 
 
 def level_text(value: Level) -> str:

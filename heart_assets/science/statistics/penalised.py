@@ -47,7 +47,8 @@ class Likelihood:
                 step = np.linalg.solve(curvature, slope)
             change = self.design @ step
             reach = np.abs(change).max()
-            if reach < _TOLERANCE:
+            # Steps shrink at a steady rate, so this one foretells the next.
+            if reach < _TOLERANCE or _TOLERANCE > reach**2 / previous > 0:
                 return fit + step
             if reach > 0.5:  # far from the optimum, a whole step may overshoot
                 before = loss(fit, odds)
