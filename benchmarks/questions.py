@@ -7,6 +7,7 @@ no penalty. The true ROC-AUC is the mean over all runs.
 """
 
 import argparse
+import gc
 import sys
 from pathlib import Path
 
@@ -69,6 +70,8 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=1000)
     seeds, missed = range(parser.parse_args().runs), False
+    added_value.compute(simulate("repeated_folds", 300, 0, 0))
+    gc.freeze()  # statsmodels' Holm collects garbage, which would scan every import in every run
     for rows in (300, 3000):
         runs = (simulate("repeated_folds", rows, 0, seed) for seed in seeds)
         useful = np.mean([added_value.compute(each)["useful"].any() for each in runs])

@@ -188,7 +188,7 @@ _EFFECT = MODEL | {
     "reference": text("The number or level that it is set against."),
     "odds_ratio": number("With the other predictors held fixed."),
     "ci_low": number("The lower end of an approximate 95% interval, given the chosen penalty."),
-    "ci_high": number("Its upper end. Both are NULL for logistic_regression."),
+    "ci_high": number("Its upper end. NULL for logistic_regression, and if dropped or fixed."),
 }
 EFFECTS = Table(
     "effects", "One row for each point of each number's curve in a final additive model.", _EFFECT

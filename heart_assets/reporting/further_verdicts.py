@@ -13,7 +13,10 @@ from heart_assets.reporting.wording import (
 )
 from heart_assets.science.evaluation.evidence import Evidence
 from heart_assets.science.evaluation.nested_models import DECIDING
+from heart_assets.science.fitting.plan import plan_models
+from heart_assets.science.fitting.predictor_sets import sample_for
 from heart_assets.science.recipes.missing import TREATMENTS, incomplete_share
+from heart_assets.science.recipes.registry import RECIPES
 
 LARGE_SHIFT = 0.25  # a standardised difference
 
@@ -47,35 +50,35 @@ def absent_scores(evidence: Evidence) -> str:
 
 
 def missing_data(results: Results, evidence: Evidence) -> str:
-    own, main = (
-        results.of_choice("sensitivity_analyses", "roc_auc"),
-        results.study.models.missing_data,
-    )
+    """Speaks of the recommended model's own predictors and rows."""
+    study, choice = results.study, results.choice
+    plan = next((plan for plan in plan_models(study) if plan.name == choice.model), None)
+    if plan is None:
+        return ""
+    sample = sample_for(study, evidence.cohort, plan)
+    if (rows := RECIPES[plan.scaling].usable(sample)) is not None:
+        sample = sample.take(rows)
+    own, share = results.of_choice("sensitivity_analyses", "roc_auc"), incomplete_share(sample)
     compared = own[own["analysis"].isin(list(TREATMENTS))]
-    share = incomplete_share(evidence.cohort.sample)
     sentences = []
     if len(compared):
         changes = [
             f"“{row['analysis']}” by {paired_difference(row, 3)}" for _, row in compared.iterrows()
         ]
         sentences.append(
-            f"A value is missing in {percent(share)} of the rows. Against “{main}”, the other "
-            f"treatments change the ROC-AUC of {in_sentence(results.choice.label)}: "
+            f"A predictor of {in_sentence(choice.label)} is missing in {percent(share)} of its "
+            f"rows. Against “{plan.missing_data}”, the other treatments change its ROC-AUC: "
             f"{listed(changes)}."
         )
-    if (
-        share
-        and results.study.fits_models
-        and any(TREATMENTS[name].marks for name in (main, *compared["analysis"]))
-    ):
-        table = results["missing_values"]
-        most = table.loc[(table["share_event"] - table["share_no_event"]).abs().idxmax()]
+    if share and any(TREATMENTS[name].marks for name in (plan.missing_data, *compared["analysis"])):
+        shares = sample.predictors.isna().groupby(sample.endpoint.event.astype(int)).mean()
+        name = (shares.loc[1] - shares.loc[0]).abs().idxmax()
         sentences.append(
             "A marker of a missing value (“indicator”) can leak the outcome, as when a test is not "
             "done because the patient has died. Rely on it only if values will be missing for the "
-            f"same reasons in use. The outcomes differ most in {most['predictor']}: it is missing "
-            f"in {percent(most['share_event'])} of rows with the event and "
-            f"{percent(most['share_no_event'])} of the others."
+            f"same reasons in use. The outcomes differ most in {name}: it is missing in "
+            f"{percent(shares.loc[1, name])} of rows with the event and "
+            f"{percent(shares.loc[0, name])} of the others."
         )
     return " ".join(sentences)
 

@@ -14,7 +14,7 @@ from sklearn.linear_model import LogisticRegression
 
 from heart_assets.errors import FitError
 from heart_assets.science.cohort import Sample
-from heart_assets.science.fitting.equation import equation, odds_ratios
+from heart_assets.science.fitting.equation import effects, equation, odds_ratios
 from heart_assets.science.fitting.model import fit_model
 from heart_assets.science.fitting.saving import dump_model, load_model
 from heart_assets.science.fitting.training import training_rows
@@ -56,6 +56,14 @@ def test_an_unpenalised_spline_and_its_intervals_are_those_of_statsmodels():
     [ratio] = odds_ratios(model, sample).itertuples()
     contrast = fit.t_test(np.diff(basis([float(ratio.reference), ratio.value]), axis=0))
     np.testing.assert_allclose([ratio.ci_low, ratio.ci_high], np.exp(contrast.conf_int()[0]), 1e-5)
+
+
+def test_what_was_dropped_or_held_fixed_has_no_interval():
+    model = fit_model(plan_of("elastic_net"), {"penalty": 3}, NUMBERS)
+    for table in (odds_ratios(model, NUMBERS), effects(model, NUMBERS)):
+        assert (table["ci_low"].isna() == (table["predictor"] == "noise")).all()
+    sample = scored(NUMBERS)
+    assert effects(update(sample, slope=False), sample)["ci_low"].isna().all()
 
 
 def test_few_events_get_fewer_knots():

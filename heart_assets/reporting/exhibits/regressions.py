@@ -66,7 +66,9 @@ def odds_ratios(results: Results) -> Iterator[Exhibit]:
                     row.predictor,
                     row.reference,
                     f"{row.value:.6g}" if pd.isna(row.level) else row.level,
-                    with_interval(row.odds_ratio, row.ci_low, row.ci_high, 2),
+                    "dropped"
+                    if row.odds_ratio == 1
+                    else with_interval(row.odds_ratio, row.ci_low, row.ci_high, 2),
                 ]
                 for row in own.itertuples()
             ],

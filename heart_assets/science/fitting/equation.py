@@ -96,10 +96,14 @@ def _contrasts(model: FittedModel, column: Predictor, at: list[Any], base: Any) 
     learner, span = load_learner(model.plan.learner), model.preprocessor.spans[column.name]
     coded = model.preprocessor.block(column, pd.Series([base, *at]))
     contrast = coded[1:] - coded[0]
-    value, reach = contrast @ learner.coefficients(model.estimator)[1][span], np.nan
+    value = contrast @ learner.coefficients(model.estimator)[1][span]
+    reach = np.full(len(value), np.nan)
     if (covariance := learner.covariance(model.estimator)) is not None:
         variance = ((contrast @ covariance[1:, 1:][span, span]) * contrast).sum(axis=1)
         reach = ndtri(0.975) * np.sqrt(np.maximum(variance, 0))
+        # A coefficient that was dropped or held fixed is no estimate, so it has no interval.
+        held = (value == 0) | (variance == 0)
+        reach[held & (contrast.any(axis=1) | held.all())] = np.nan
     with np.errstate(over="ignore"):
         ends = dict(zip(_EFFECT[-3:], np.exp([value, value - reach, value + reach]), strict=True))
     where = {"value": at} if column.kind == "numeric" else {"level": list(map(level_text, at))}
