@@ -2,7 +2,7 @@
 
     python -m benchmarks.question_costs FOLDER    # which holds gusto.csv.gz
 
-A fold is the first outer one, with its search and without imports. A study is a whole `heart run`.
+A fold is the first outer one, with its search, at the best of three. A study is a whole `heart run`.
 """
 
 import argparse
@@ -65,8 +65,7 @@ def folds_of(name, folder):
     for job, models in JOBS.items():
         fold = outer_folds(dated, by_period)[-1] if job == "temporal" else data.folds[0]
         study = study_of(name, folder, models + SCORE)
-        fold_seconds(study, data.cohort, replace(fold, train=fold.train[::20]))  # imports
-        seconds[job] = fold_seconds(study, data.cohort, fold)
+        seconds[job] = min(fold_seconds(study, data.cohort, fold) for _ in range(3))
         print(f"{name}, a fold of {job}: {seconds[job]:.2f}", flush=True)
     return seconds
 
