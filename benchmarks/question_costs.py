@@ -2,7 +2,7 @@
 
     python -m benchmarks.question_costs FOLDER    # which holds gusto.csv.gz
 
-A fold is the first outer one, with its search, at the best of three. A study is a whole `heart run`.
+A fold is the first outer one, with its search: the best of three. A study is a whole `heart run`.
 """
 
 import argparse

@@ -1,6 +1,6 @@
 """An existing score as a formula of a patient's columns, for the cohort and for new patients."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -85,7 +85,7 @@ def study_formulas(
     return formulas
 
 
-def _misspelt_level(words: list[str], levels: list[Any]) -> str | None:
+def _misspelt_level(words: list[str], levels: Sequence[Any]) -> str | None:
     """One in the wrong case, or any if none is a level. Otherwise the cohort may just lack it."""
     if not levels or not all(isinstance(level, str) for level in levels):
         return None
