@@ -200,12 +200,6 @@ def test_a_comma_that_could_be_either_mark_is_asked_about(tmp_path):
         cleaning.clean(read_table(path), study_of())
 
 
-@pytest.mark.parametrize("value", [35, -0.1, np.nan])
-def test_a_comparator_must_be_a_risk(value):
-    with pytest.raises(InputError, match="line 2, column 'score': a comparator is a risk"):
-        cleaned(patients().assign(score=cycle(0.2, value)), 'comparators = "score"')
-
-
 def test_mistakes_in_the_study_name_their_line():
     with pytest.raises(StudyError, match=r"line 4: data.exclude: .*Did you mean 'sodium'"):
         cleaned(patients(), 'exclude = ["sodum"]')

@@ -150,6 +150,23 @@ def test_a_wrong_score_is_explained(sql, message):
         with_score(sql)
 
 
+def with_comparator(value):
+    study, frame = make_study('comparators = "score"'), cohort_frame()
+    frame = frame.rename(columns={"event": "died"}).assign(score=0.2 + frame["age"] / 1000)
+    frame.loc[1, "score"] = value
+    return prepare(study, clean(SourceTable.from_frame(frame, "a.csv"), study), []).cohort
+
+
+@pytest.mark.parametrize("value", [35, -0.1])
+def test_a_comparator_must_be_a_risk(value):
+    with pytest.raises(InputError, match=r"line 2: the score 'score' is .* must be a risk"):
+        with_comparator(value)
+
+
+def test_a_comparator_may_lack_a_value():
+    assert with_comparator(np.nan).comparators["score"].isna().sum() == 1
+
+
 def test_init_takes_a_file_of_only_a_score_a_date_and_an_outcome(heart_home, tmp_path):
     random = np.random.default_rng(0)
     risk = random.choice([0.1, 0.3, 0.6], 300)

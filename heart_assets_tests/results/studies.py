@@ -110,11 +110,11 @@ def tables_for(study, cohort, risks, comparators=(), folds=None, **recorded):
     return tables
 
 
-def full_tables(scheme, paper=None, name="marker"):
+def full_tables(scheme, paper=None, name="marker", models=""):
     """A study with every recorded table. `name` stands wherever a user's text can."""
     replication = f'[replication]\npaper = "{paper}"\nas_published = true' if paper else ""
     data = 'site = "site"\ndate = "day"\nexternal = "later.csv"'
-    study = make_study(data, f'scheme = "{scheme}"\nrepeats = 2', more=replication)
+    study = make_study(data, f'scheme = "{scheme}"\nrepeats = 2', more=models + replication)
     cohort, log_odds = make_cohort(sites=3)
     predictors = cohort.sample.predictors.rename(columns={"marker": name})
     predictors["sex"] = predictors["sex"].replace("male", name)
@@ -124,6 +124,7 @@ def full_tables(scheme, paper=None, name="marker"):
         site=np.where(cohort.site == "site 0", name, cohort.site),
         subgroups=predictors[["sex", name]],
     )
+    cohort = replace(cohort, external={name: cohort.sample.take(np.arange(100))})
     first = "extra_trees_grid" if paper == "tuned_ensembles" else "a"
     risks = noisy_risks(log_odds, {first: 0.5, "b": 0.3, name: 2})
     tables = tables_for(study, cohort, risks, [name])
@@ -144,6 +145,7 @@ def full_tables(scheme, paper=None, name="marker"):
     tables["fold_importance"] = for_each_fit(predictor=list(predictors)).assign(
         importance=lambda frame: random.normal(0.02, 0.01, len(frame))
     )
+    tables["fold_kept"] = for_each_fit(predictor=list(predictors), kept=[True, False, True])
     tables["learning_curves"] = for_each_fit(
         initialisation=0, epoch=range(3), loss=[0.7, 0.5, 0.4], validation_loss=[0.7, 0.6, 0.6]
     )

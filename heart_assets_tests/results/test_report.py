@@ -39,7 +39,7 @@ def read_csv(path):
 def test_every_figure_is_saved_as_text_and_carries_the_notice(hostile):
     page, tables = hostile
     texts = {}
-    for spec in FIGURES:
+    for spec in (spec for spec in FIGURES if spec.applies(tables.evidence.study)):
         assert (page.parent / "figures" / f"{spec.name}.png").read_bytes().startswith(b"\x89PNG")
         svg = ElementTree.parse(page.parent / "figures" / f"{spec.name}.svg").getroot()
         assert not [element for element in svg.iter() if element.tag.endswith("script")]
@@ -67,6 +67,7 @@ def test_latex_holds_only_our_own_commands(hostile):
     ours = (
         r"\\(begin|end|endhead|caption|(top|mid|bottom)rule|text[a-z]+|[\\&%$#_{}])"
         r"|\$(-|\^2|\\(pm|chi|rightarrow))\$"
+        r"|\\(ifdefined\\Umathcode|else|fi)\b"
     )
     paths = list((page.parent / "tables").glob("*.tex"))
     assert len(paths) > 20
@@ -106,7 +107,7 @@ def test_the_page_opens_offline_in_a_browser(hostile):
         browser.close()
     assert (events, scripts, overflow) == ([], 0, False)
     assert [url for url in requests if not url.startswith("data:")] == [path.as_uri()]
-    assert drawn == [True] * len(FIGURES)
+    assert drawn == [True for spec in FIGURES if spec.applies(hostile[1].evidence.study)]
     assert len(ids) == len(set(ids))
     for link in links:
         assert link[1:] in ids if link.startswith("#") else (path.parent / link).is_file(), link

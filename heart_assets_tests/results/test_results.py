@@ -25,7 +25,8 @@ COHORT, LOG_ODDS = make_cohort(sites=4)
 
 
 def trial(risks, scheme="repeated_folds", comparators=(), cohort=COHORT, **settings):
-    study = make_study('site = "site"', f'scheme = "{scheme}"\nrepeats = 2', **settings)
+    data = 'site = "site"\ndate = "day"'
+    study = make_study(data, f'scheme = "{scheme}"\nrepeats = 2', **settings)
     return tables_for(study, cohort, risks, comparators)
 
 
@@ -47,7 +48,11 @@ class Recording(dict):
 
 
 def test_each_result_reads_only_what_it_declares_and_what_came_before():
-    tables = full_tables("leave_one_site_out", paper="nested_comparison")
+    nested = (
+        '[models]\nnames = ["a", "b"]\na = {learner = "elastic_net", without = ["age"]}\n'
+        'b = {learner = "elastic_net"}\n'
+    )
+    tables = full_tables("leave_one_site_out", paper="nested_comparison", models=nested)
     known = {table.name for table in RECORDED}
     for result in RESULTS:
         assert set(result.needs) <= known
@@ -91,7 +96,8 @@ def test_the_papers_tests_agree_with_scipy():
 
 
 @pytest.mark.parametrize(
-    ("scheme", "test"), [*zip(SCHEMES, ("widened_t", "delong_t", "site_t"), strict=True)]
+    ("scheme", "test"),
+    [*zip(SCHEMES, ("widened_t", "delong_t", "site_t", "period_t"), strict=True)],
 )
 def test_each_scheme_has_its_own_inference(scheme, test):
     tables = trial(noisy_risks(LOG_ODDS, {"a": 0.5, "b": 1}), scheme)
