@@ -47,6 +47,38 @@ def made_up_cohort(rows: int, seed: int, extra_columns: int = 0) -> pd.DataFrame
     return frame.assign(event=random.binomial(1, 1 / (1 + np.exp(-log_odds))))
 
 
+def nonlinear_cohort(rows: int, seed: int) -> pd.DataFrame:
+    """A strong signal that is all interactions and curves, so plain models see nearly nothing."""
+    random = np.random.default_rng(seed)
+    x = random.normal(size=(10, rows)).round(3)
+    log_odds = 2.5 * x[0] * x[1] + 1.5 * np.cos(2 * x[2]) + 2 * (x[3] > 0) * np.sign(x[4]) - 1
+    return _of_markers(x, log_odds, np.arange(rows), random)
+
+
+def rare_cohort(rows: int, seed: int) -> pd.DataFrame:
+    """About one event in 60 rows."""
+    random = np.random.default_rng(seed)
+    x = random.normal(size=(12, rows)).round(3)
+    log_odds = 0.9 * x[0] + 0.6 * x[1] + 1.5 * (x[2] > 1.5) - 4.8
+    return _of_markers(x, log_odds, np.arange(rows), random)
+
+
+def grouped_cohort(rows: int, seed: int) -> pd.DataFrame:
+    """Six similar visits for each patient, with a frailty that rewards recognising the patient."""
+    random, patient = np.random.default_rng(seed), np.arange(rows) // 6
+    own = random.normal(size=(11, rows))[:, patient]
+    x = (own[:10] + 0.2 * random.normal(size=(10, rows))).round(3)
+    return _of_markers(x, x[0] + 0.7 * x[1] + 0.5 * x[2] * x[3] + 2 * own[10] - 1, patient, random)
+
+
+def _of_markers(
+    x: np.ndarray, log_odds: np.ndarray, patient: np.ndarray, random: np.random.Generator
+) -> pd.DataFrame:
+    markers = {f"marker_{number}": values for number, values in enumerate(x)}
+    event = random.binomial(1, 1 / (1 + np.exp(-log_odds)))
+    return pd.DataFrame({"patient": patient + 1, **markers, "event": event})
+
+
 def write_csv(frame: pd.DataFrame, path: Path) -> Path:
     csv.write_csv(
         pa.Table.from_pandas(frame, preserve_index=False),

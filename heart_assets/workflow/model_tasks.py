@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,12 @@ from heart_assets.science.fitting.plan import ModelPlan
 from heart_assets.science.learners.searches import Size
 from heart_assets.science.metrics.registry import METRICS
 from heart_assets.science.schemes.base import Fold
-from heart_assets.science.tuning.cost import refit_seconds, search_seconds
+from heart_assets.science.tuning.cost import (
+    coded_size,
+    importance_seconds,
+    refit_seconds,
+    search_seconds,
+)
 from heart_assets.science.tuning.search import Choice, SearchPart, choose, search_parts
 from heart_assets.science.tuning.sized import size_of
 from heart_assets.warehouse.disk import digest
@@ -22,13 +27,22 @@ from heart_assets.warehouse.fold_store import FoldStore
 from heart_assets.workflow import tasks
 
 
+class Rows(NamedTuple):
+    """A whole sample. A worker gets it once, and each task names its rows by position."""
+
+    digest: str
+    sample: Sample
+
+
 @dataclass(frozen=True)
 class Task:
     key: str
     kind: str  # search, refit, importance or final
     code: str  # the digest of that kind's code
+    plan: ModelPlan
+    rows: Rows
     seconds: float  # expected
-    # Called late: it copies rows, and may read the results of `after`.
+    # Those after the plan and the rows. Called late, since it may read the results of `after`.
     arguments: Callable[[], tuple[Any, ...]]
     after: tuple["Task", ...] = ()
 
@@ -55,7 +69,7 @@ class ModelTasks:
         criterion = METRICS[plan.select_by].reads, METRICS[plan.select_by].higher_is_better
         # Every task follows from a search, so a change to its code retires the whole folder.
         self.folder = digest(data, self._code["search"], criterion, asdict(replace(plan, name="")))
-        self._shape = (len(sample), sample.predictors.shape[1])
+        self._rows = Rows(data, sample)
 
     def fold(self, fold: Fold, shuffles: int) -> Task:
         return self._refit(fold, self.plan, lambda rows: rows, ["fold", shuffles], shuffles)
@@ -76,8 +90,10 @@ class ModelTasks:
     def final(self, metadata: dict[str, Any]) -> Task:
         return Task(
             *self._identity("final", metadata),
-            refit_seconds(self.plan, *self._shape),
-            lambda: (self.plan, self.final_params(), self.sample, metadata),
+            self.plan,
+            self._rows,
+            refit_seconds(self.plan, self._coded),
+            lambda: (self.final_params(), metadata),
             self._searches(np.arange(len(self.sample))),
         )
 
@@ -89,9 +105,13 @@ class ModelTasks:
         return choose(self.plan, self._size(train), self._parts, scores)
 
     def _size(self, train: np.ndarray) -> Size:
-        patient = self.sample.patient
+        patient, columns = self.sample.patient, self.sample.predictors.shape[1]
         event = self.sample.endpoint.event
-        return size_of(event[train], None if patient is None else patient[train])
+        return size_of(event[train], None if patient is None else patient[train], columns)
+
+    @cached_property
+    def _coded(self) -> Size:
+        return coded_size(self.sample)
 
     def _identity(self, kind: str, *inputs: Any) -> tuple[str, str, str]:
         """A task's key, kind and code."""
@@ -99,22 +119,21 @@ class ModelTasks:
 
     @cached_property
     def _parts(self) -> list[SearchPart]:
-        return search_parts(self.plan, *self._shape)
+        return search_parts(self.plan, *self.sample.predictors.shape)
 
     def _searches(self, train: np.ndarray) -> tuple[Task, ...]:
         rows = _hash_arrays(train)
-        seconds = search_seconds(self.plan, len(train), self._shape[1])
+        seconds = search_seconds(self.plan, self._coded.cut_to(len(train)))
         return tuple(
             Task(
                 *self._identity("search", rows, part.candidates, part.folds),
+                self.plan,
+                self._rows,
                 seconds / len(self._parts),
-                partial(self._search_arguments, part, train),
+                partial(tuple, (part, train)),
             )
             for part in self._parts
         )
-
-    def _search_arguments(self, part: SearchPart, train: np.ndarray) -> tuple[Any, ...]:
-        return self.plan, part, self.sample.take(train)
 
     def _refit(
         self,
@@ -125,14 +144,15 @@ class ModelTasks:
         shuffles: int = 0,
     ) -> Task:
         def arguments() -> tuple[Any, ...]:
-            params = self.choice(fold.train).params
-            train, test = self.sample.take(rows(fold.train)), self.sample.take(rows(fold.test))
-            return plan, params, train, test, shuffles
+            return self.choice(fold.train).params, (rows(fold.train), rows(fold.test)), shuffles
 
         kind = "importance" if shuffles else "refit"
         return Task(
             *self._identity(kind, label, _hash_arrays(fold.train, fold.test)),
-            refit_seconds(plan, len(fold.train), self._shape[1]),
+            plan,
+            self._rows,
+            refit_seconds(plan, self._coded.cut_to(len(fold.train)))
+            + importance_seconds(plan, len(fold.test), self.sample.predictors.shape[1], shuffles),
             arguments,
             self._searches(fold.train),
         )

@@ -39,7 +39,7 @@ class Session:
 
     @cached_property
     def local_workers(self) -> Workers:
-        workers = LocalWorkers(self._jobs or default_jobs())
+        workers = LocalWorkers(self._jobs or default_jobs(), self.home.scratch)
         self._cleanup.callback(workers.close)
         return workers
 

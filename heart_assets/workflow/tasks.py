@@ -17,6 +17,7 @@ from heart_assets.science.fitting.importance import permutation_importance
 from heart_assets.science.fitting.model import fit_model
 from heart_assets.science.fitting.plan import ModelPlan, plan_models
 from heart_assets.science.fitting.saving import dump_model, load_model
+from heart_assets.science.schemes.splits import Split
 from heart_assets.science.tuning.search import SearchPart, score_part
 from heart_assets.study import Study
 from heart_assets.warehouse.disk import checksum, digest
@@ -48,11 +49,12 @@ def with_code(kind: str, expected: str, plan: ModelPlan, *rest: Any) -> Arrays:
     return FUNCTIONS[kind](plan, *rest)
 
 
-def search(plan: ModelPlan, part: SearchPart, train: Sample) -> Arrays:
-    return {"scores": score_part(plan, part, train)}
+def search(plan: ModelPlan, sample: Sample, part: SearchPart, train: np.ndarray) -> Arrays:
+    return {"scores": score_part(plan, part, sample.take(train))}
 
 
-def refit(plan: ModelPlan, params: Params, train: Sample, test: Sample, shuffles: int) -> Arrays:
+def refit(plan: ModelPlan, sample: Sample, params: Params, split: Split, shuffles: int) -> Arrays:
+    train, test = map(sample.take, split)
     model = fit_model(plan, params, train)
     result = {"risk": model.predict(test.predictors)}
     if shuffles:
@@ -65,7 +67,7 @@ def refit(plan: ModelPlan, params: Params, train: Sample, test: Sample, shuffles
     return result
 
 
-def finalise(plan: ModelPlan, params: Params, sample: Sample, metadata: Params) -> Arrays:
+def finalise(plan: ModelPlan, sample: Sample, params: Params, metadata: Params) -> Arrays:
     model = fit_model(plan, params, sample)
     result = {"model": np.frombuffer(dump_model(model, metadata), np.uint8)}
     if plan.entry.additive:

@@ -1,11 +1,17 @@
-"""Where tasks run: single-threaded local processes, or a Dask cluster. They write nothing."""
+"""Where tasks run: single-threaded local processes, or a Dask cluster."""
 
+import copy
 import os
+import pickle
 import signal
 import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, Executor, Future
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import psutil
@@ -17,6 +23,7 @@ ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
 )
 BYTES_PER_WORKER = 2**30
+COMPILED_BYTES = 2**26
 
 
 def default_jobs() -> int:
@@ -30,6 +37,10 @@ class Workers:
 
     def submit(self, function: Callable[..., Any], *arguments: Any) -> Future[Any]:
         return self.executor.submit(function, *arguments)
+
+    def share(self, key: str, value: Any) -> Any:
+        """An argument that reaches a task as `value`, which is sent to each worker only once."""
+        return value
 
     def result(self, future: Future[Any]) -> Any:
         try:
@@ -47,11 +58,22 @@ class Workers:
 class LocalWorkers(Workers):
     lost_worker = (BrokenExecutor,)
 
-    def __init__(self, jobs: int) -> None:
-        self.size = jobs
+    def __init__(self, jobs: int, scratch: Path | None = None) -> None:
+        """Shared rows and compiled networks lie in a private folder of `scratch`, until `close`."""
+        self.size, self._folder = jobs, TemporaryDirectory(dir=scratch, ignore_cleanup_errors=True)
+        compiled = {
+            "JAX_COMPILATION_CACHE_DIR": str(Path(self._folder.name, "compiled")),
+            "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0.05",
+            "JAX_COMPILATION_CACHE_MAX_SIZE": str(COMPILED_BYTES),  # a limit also makes it lock
+        }
         self.executor = self._pool = loky.ProcessPoolExecutor(
-            jobs, env=ONE_THREAD, initializer=_prepare_worker, initargs=(os.getpid(),)
+            jobs, env=ONE_THREAD | compiled, initializer=_prepare_worker, initargs=(os.getpid(),)
         )
+
+    def share(self, key: str, value: Any) -> Any:
+        if not (file := Path(self._folder.name, key)).exists():
+            file.write_bytes(pickle.dumps(value, protocol=5))
+        return _InFile(file)
 
     def submit(self, function: Callable[..., Any], *arguments: Any) -> Future[Any]:
         try:
@@ -63,6 +85,22 @@ class LocalWorkers(Workers):
 
     def close(self) -> None:
         self._pool.shutdown(kill_workers=True)
+        self._folder.cleanup()
+
+
+@dataclass(frozen=True)
+class _InFile:
+    """Unpickles as the value in the file."""
+
+    file: Path
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _read, (self.file,)
+
+
+@lru_cache(maxsize=4)
+def _read(file: Path) -> Any:
+    return pickle.loads(file.read_bytes())
 
 
 class ClusterWorkers(Workers):
@@ -80,6 +118,13 @@ class ClusterWorkers(Workers):
             raise HeartError(f"No Dask scheduler with workers at {address}: {error}") from None
         self.lost_worker = (distributed.KilledWorker,)
         self.executor = self._client.get_executor(pure=False)
+        self._shared: dict[str, Any] = {}
+
+    def share(self, key: str, value: Any) -> Any:
+        # A task's result, unlike scattered data, is made again if its worker dies.
+        if key not in self._shared:
+            self._shared[key] = self._client.submit(copy.copy, value, pure=False)
+        return self._shared[key]
 
     @property
     def size(self) -> int:  # type: ignore[override]

@@ -12,6 +12,7 @@ from heart_assets.errors import StudyError
 from heart_assets.science.fitting.checking import check_plan, supports_weights
 from heart_assets.science.fitting.dependencies import dependencies
 from heart_assets.science.learners.registry import LEARNERS, load_learner
+from heart_assets.science.learners.searches import Size
 from heart_assets.science.tuning.cost import refit_seconds, search_seconds
 from heart_assets_tests.fitting.examples import plan_of, plans_of
 
@@ -23,8 +24,10 @@ def test_the_default_is_fourteen_models_with_their_grids_in_scikit_learns_order(
     for plan in plans:
         assert plan.candidates == list(ParameterGrid(plan.grid or {}))
         assert json.loads(json.dumps(asdict(plan))) == asdict(plan)
-        assert 0 < refit_seconds(plan, 300, 13) < refit_seconds(plan, 3000, 13)
-        assert (search_seconds(plan, 300, 13) > 0) == plan.searches
+        assert (
+            0 < refit_seconds(plan, Size(300, 90, 13)) < refit_seconds(plan, Size(30_000, 9000, 13))
+        )
+        assert (search_seconds(plan, Size(300, 90, 13)) > 0) == plan.searches
         load_learner(plan.learner).check(plan.fixed | plan.candidates[-1])
 
 

@@ -25,7 +25,7 @@ from heart_assets_tests.fitting.examples import make_sample, plan_of
 SIZED = [name for name, entry in LEARNERS.items() if entry.search]
 SEARCHED = [name for name in SIZED if LEARNERS[name].search.grid]
 TRAIN, TEST = make_sample(200), make_sample(600, seed=1)
-SMALL, LARGE = Size(200, 60), Size(30_000, 3000)
+SMALL, LARGE = Size(200, 60, 6), Size(30_000, 3000, 6)
 
 
 def sized(name, entry="", models=""):
@@ -145,9 +145,9 @@ def test_the_svm_ranks_a_rare_outcome_with_a_weak_signal():
 
 
 @settings(max_examples=15, derandomize=True, deadline=None)
-@given(st.integers(2, 500_000), st.floats(0.001, 0.5))
-def test_any_size_gives_valid_settings(events, rate):
-    size = Size(int(events / rate), events)
+@given(st.integers(2, 500_000), st.floats(0.001, 0.5), st.integers(1, 2000))
+def test_any_size_gives_valid_settings(events, rate, columns):
+    size = Size(int(events / rate), events, columns)
     for plan in map(sized, SIZED):
         load_learner(plan.learner).check(plan.fixed | candidates_at(plan, size)[-1])
         assert 1 <= scored_folds(plan, size._replace(events=2 * events)) <= scored_folds(plan, size)

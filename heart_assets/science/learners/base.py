@@ -3,7 +3,7 @@
 import pickle
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from typing import Any, NamedTuple
 
@@ -38,7 +38,8 @@ class Training:
         weight, patient = (
             None if values is None else values[rows] for values in (self.weight, self.patient)
         )
-        return Training(self.matrix[rows], self.outcome[rows], weight, patient, self.seed)
+        matrix, outcome = self.matrix[rows], self.outcome[rows]
+        return replace(self, matrix=matrix, outcome=outcome, weight=weight, patient=patient)
 
     def splits(self, most: int) -> list[tuple[np.ndarray, np.ndarray]]:
         """Stratified folds of whole patients; fewer than `most` if a class is that rare."""
@@ -141,9 +142,12 @@ class Learner:
             yield from self.respond_together(covered, trial)
 
     def respond_in_turn(self, path: list[Settings], trial: Trial) -> Iterator[np.ndarray]:
-        """The responses along a path of a sized search, each worked out only when it is read."""
-        for settings in path:
-            yield next(self.respond([settings], trial))[1]
+        """The responses along a path of a sized search, in order, and no sooner than needed."""
+        responses, early = self.respond(path, trial), dict[int, np.ndarray]()
+        for index in range(len(path)):
+            while index not in early:
+                early.update([next(responses)])
+            yield early.pop(index)
 
     def respond_alone(self, settings: Settings, trial: Trial) -> np.ndarray:
         """What scikit-learn's scorers would read from a separate fit."""

@@ -26,6 +26,11 @@ class Forest(Learner):
     def has_shortcut(self, settings: Settings) -> bool:
         return settings.keys() <= COVERED and settings.get("class_weight") in (None, "balanced")
 
+    def respond_in_turn(self, path: list[Settings], trial: Trial) -> Iterator[np.ndarray]:
+        """One by one: forests with other leaves share no tree, and the later ones cost most."""
+        for settings in path:
+            yield next(self.respond([settings], trial))[1]
+
     def respond_together(self, candidates: dict[int, Settings], trial: Trial) -> Responses:
         training, matrix, kind = trial
         columns = np.asfortranarray(training.matrix, dtype=np.float32)

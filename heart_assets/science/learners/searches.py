@@ -15,6 +15,11 @@ class Size(NamedTuple):
 
     rows: int
     events: int  # patients with the rarer outcome
+    columns: int
+
+    def cut_to(self, rows: int) -> "Size":
+        """What a random share of the rows would have."""
+        return Size(rows, max(1, self.events * rows // self.rows), self.columns)
 
 
 @dataclass(frozen=True)
@@ -125,4 +130,9 @@ GRADIENT_BOOSTING = _boosting("max_depth", {1: 0.2, 3: 0.1, 5: 0.1}, _gradient_b
 XGBOOST = _boosting("max_depth", {1: 0.2, 3: 0.1, 5: 0.1}, _xgboost)
 LIGHTGBM = _boosting("num_leaves", {3: 0.15, 8: 0.1, 24: 0.1}, _lightgbm)
 CATBOOST = _boosting("depth", {3: 0.15, 6: 0.1}, _catboost)
+CURVES = [{"curve_penalty": [3000, 300, 30, 3], "penalty": [100, 10, 1]}]
+SPLINES = Search(CURVES, "curve_penalty", patience=2)
+LASSO: list[dict[str, list[Any]]] = [{"l1_ratio": [0.9, 0.5], "penalty": [4, 2, 1.4, 1, 0.5, 0.25]}]
+# Its strongest penalties may all leave the model empty, so it walks the whole path.
+ELASTIC_NET = Search(LASSO, "penalty", patience=6)
 NETWORK = Search(settings=_network)

@@ -38,5 +38,6 @@ def rows_of(patient: np.ndarray, held_out: np.ndarray) -> Split:
 
 def rarer_patients(outcome: np.ndarray, patient: np.ndarray | None) -> int:
     """How many patients have a row with the rarer outcome."""
-    who = np.arange(len(outcome)) if patient is None else patient
-    return min(len(pd.unique(who[outcome == label])) for label in (0, 1))
+    if patient is None:
+        return min(int(np.count_nonzero(outcome == label)) for label in (0, 1))
+    return min(len(pd.unique(patient[outcome == label])) for label in (0, 1))

@@ -1,21 +1,49 @@
 """Rough CPU seconds, for cutting a search into parts and for a first guess at the time left."""
 
+from heart_assets.science.cohort import Sample
+from heart_assets.science.fitting.importance import FEWEST_ROWS, SCORED_ROWS
 from heart_assets.science.fitting.plan import ModelPlan
 from heart_assets.science.learners.registry import Settings
+from heart_assets.science.learners.searches import Size
+from heart_assets.science.tuning.sized import sample_size, scored_folds
 
 CODED_PER_PREDICTOR = 1.5
 TYPICAL_TREES = 300
 
 
-def search_seconds(plan: ModelPlan, rows: int, columns: int) -> float:
-    """The whole inner search on a training set of this size."""
+def coded_size(sample: Sample) -> Size:
+    """With the columns that one-hot coding will give."""
+    size, levels = sample_size(sample), sample.predictors[list(sample.categorical)].nunique()
+    return size._replace(columns=size.columns + int((levels[levels > 2] - 1).sum()))
+
+
+def start_seconds(plan: ModelPlan) -> float:
+    """What a worker spends on importing and compiling before its first fit of this learner."""
+    return 1.5 if plan.entry.libraries else 0.2
+
+
+def search_seconds(plan: ModelPlan, size: Size) -> float:
+    """The whole inner search on a training set of this coded size."""
+    if plan.sized and plan.searches:
+        return scored_folds(plan, size) * refit_seconds(plan, size)
+    return grid_seconds(plan, size.rows, size.columns / CODED_PER_PREDICTOR)
+
+
+def importance_seconds(plan: ModelPlan, rows: int, predictors: int, shuffles: int) -> float:
+    scored = min(
+        rows * predictors * shuffles, max(SCORED_ROWS, FEWEST_ROWS * predictors * shuffles)
+    )
+    return 2e-6 * scored
+
+
+def grid_seconds(plan: ModelPlan, rows: int, columns: float) -> float:
     if not plan.searches:
         return 0.0
     return plan.inner_folds * inner_fold_seconds(plan, plan.candidates, rows, columns)
 
 
 def inner_fold_seconds(
-    plan: ModelPlan, candidates: list[Settings], rows: int, columns: int
+    plan: ModelPlan, candidates: list[Settings], rows: int, columns: float
 ) -> float:
     inner_rows = rows - rows // plan.inner_folds
     longest: dict[str, float] = {}
@@ -26,12 +54,13 @@ def inner_fold_seconds(
     return sum(longest.values())
 
 
-def refit_seconds(plan: ModelPlan, rows: int, columns: int) -> float:
+def refit_seconds(plan: ModelPlan, size: Size) -> float:
+    rows, columns = size.rows, size.columns / CODED_PER_PREDICTOR
     typical = plan.candidates[len(plan.candidates) // 2]
     return plan.entry.cost.refit(plan.fixed | typical, _fit_seconds(plan, typical, rows, columns))
 
 
-def _fit_seconds(plan: ModelPlan, candidate: Settings, rows: int, columns: int) -> float:
+def _fit_seconds(plan: ModelPlan, candidate: Settings, rows: int, columns: float) -> float:
     cost, settings = plan.entry.cost, plan.fixed | candidate
     work = rows * columns * CODED_PER_PREDICTOR / 1e6 * cost.effort(settings, rows)
     trees = [settings[name] for name in plan.entry.size if isinstance(settings.get(name), int)]

@@ -15,9 +15,15 @@ from heart_assets.science.learners.registry import Settings
 from heart_assets.science.learners.searches import Size
 from heart_assets.science.metrics.registry import METRICS
 from heart_assets.science.schemes.splits import inner_splits
-from heart_assets.science.tuning.cost import inner_fold_seconds, search_seconds
+from heart_assets.science.tuning.cost import grid_seconds, inner_fold_seconds
 from heart_assets.science.tuning.inner_fold import InnerFold
-from heart_assets.science.tuning.sized import candidates_at, scored_folds, size_of, walk
+from heart_assets.science.tuning.sized import (
+    candidates_at,
+    sample_size,
+    scored_folds,
+    size_of,
+    walk,
+)
 
 PART_SECONDS = 15
 
@@ -43,7 +49,7 @@ def search_parts(plan: ModelPlan, rows: int, columns: int = 13) -> list[SearchPa
     """Candidates that share work stay together, so the cut costs little and changes no score."""
     if not plan.searches:
         return []
-    if plan.sized or search_seconds(plan, rows, columns) <= PART_SECONDS:
+    if plan.sized or grid_seconds(plan, rows, columns) <= PART_SECONDS:
         return [_whole(plan)]
 
     bundles: list[list[int]] = [[]]
@@ -78,7 +84,7 @@ def _sharing_work(plan: ModelPlan, rows: int, columns: int) -> Iterator[tuple[li
 
 def score_part(plan: ModelPlan, part: SearchPart, sample: Sample) -> np.ndarray:
     """The scores of the part's candidates × folds, flattened; of a sized search, their means."""
-    weight, size = row_weights(plan, sample), size_of(sample.endpoint.event, sample.patient)
+    weight, size = row_weights(plan, sample), sample_size(sample)
 
     def prepared(train: np.ndarray, test: np.ndarray) -> InnerFold:
         weights = (None, None) if weight is None else (weight[train], weight[test])
@@ -94,7 +100,7 @@ def score_part(plan: ModelPlan, part: SearchPart, sample: Sample) -> np.ndarray:
 
 def tune(plan: ModelPlan, training: Training) -> Choice:
     """The whole search in one go, on rows that are already coded, by their patients and weights."""
-    size = size_of(training.outcome, training.patient)
+    size = size_of(training.outcome, training.patient, training.matrix.shape[1])
     if not plan.searches:
         return choose(plan, size, [], [])
 
@@ -161,4 +167,4 @@ def choose_on(plan: ModelPlan, sample: Sample) -> Choice:
     """The whole search in one go, with the recipe fitted again in each inner fold."""
     parts = [_whole(plan)] if plan.searches else []
     scores = [score_part(plan, part, sample) for part in parts]
-    return choose(plan, size_of(sample.endpoint.event, sample.patient), parts, scores)
+    return choose(plan, sample_size(sample), parts, scores)

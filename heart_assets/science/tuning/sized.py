@@ -6,6 +6,7 @@ from math import ceil
 
 import numpy as np
 
+from heart_assets.science.cohort import Sample
 from heart_assets.science.fitting.plan import ModelPlan
 from heart_assets.science.fitting.training import library_settings
 from heart_assets.science.learners.base import Learner, group_by, without
@@ -19,8 +20,12 @@ from heart_assets.science.tuning.inner_fold import InnerFold
 WORTHWHILE = 3e-4  # a smaller gain, as a share of the score, does not prolong a search
 
 
-def size_of(outcome: np.ndarray, patient: np.ndarray | None) -> Size:
-    return Size(len(outcome), max(1, rarer_patients(outcome, patient)))
+def size_of(outcome: np.ndarray, patient: np.ndarray | None, columns: int) -> Size:
+    return Size(len(outcome), max(1, rarer_patients(outcome, patient)), columns)
+
+
+def sample_size(sample: Sample) -> Size:
+    return size_of(sample.endpoint.event, sample.patient, sample.predictors.shape[1])
 
 
 def candidates_at(plan: ModelPlan, size: Size) -> list[Settings]:
