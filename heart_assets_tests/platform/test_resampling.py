@@ -69,3 +69,10 @@ def test_rows_of_one_patient_count_as_one_event():
     patient = np.repeat(np.arange(30), 4)
     with pytest.raises(StudyError, match="has 3 patients with the event"):
         outer_folds(Cohort(sample((patient < 3).astype(int), patient)), study())
+
+
+@pytest.mark.parametrize(("events", "repeats"), [(499, 5), (500, 3), (1999, 3), (2000, 2)])
+def test_default_repeats_fall_with_the_patients_who_have_the_rarer_outcome(events, repeats):
+    outcome = (np.arange(6000) >= events).astype(int)
+    assert len(outer_folds(Cohort(sample(outcome)), study())) == 5 * repeats
+    assert len(outer_folds(Cohort(sample(outcome)), study("repeats = 4"))) == 20

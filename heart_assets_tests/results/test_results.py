@@ -287,3 +287,15 @@ def test_rileys_criteria_count_patients():
     paired = Sample(sample.predictors, sample.categorical, sample.outcome, np.arange(300) // 2)
     sizes = trial({"a": expit(LOG_ODDS)}, cohort=replace(COHORT, sample=paired))["sample_size"]
     assert set(zip(sizes["patients"], sizes["parameters"], strict=True)) == {(150, 3)}
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_one_repeat_gives_no_narrower_interval_than_the_bootstrap(seed):
+    study = make_study(validation=f"repeats = 1\nseed = {seed}")
+    tables = tables_for(study, COHORT, noisy_risks(LOG_ODDS, {"good": 0.3, "poor": 2}, seed))
+    folds, pooled = (
+        tables[name].set_index(["model", "metric"]).eval("ci_high - ci_low")
+        for name in ("metrics", "pooled_metrics")
+    )
+    assert len(pooled) > 10
+    assert (folds[pooled.index] >= pooled).all()
