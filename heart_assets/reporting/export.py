@@ -1,46 +1,59 @@
-"""Tables as CSV and LaTeX. Users' text stays text in both."""
+"""Tables as CSV, in which numbers read as numbers and users' text stays text."""
 
 import re
-import unicodedata
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import pandas as pd
 
 from heart_assets.reporting.exhibits.exhibit import Exhibit
+from heart_assets.reporting.wording import NO_VALUE
 from heart_assets.spreadsheet import escape_formula
 
-_GREEK = {
-    letter: "\\" + unicodedata.name(letter).split()[-1].lower().replace("lamda", "lambda")
-    for letter in "αβγδεζηθικλμνξπρστυφχψω"
+_NUMBER = r"[−-]?(?:[1-9]\d{0,2}(?:,\d{3})+|\d+)(?:\.\d+)?(?:e[−+-]\d+)?"
+_SPAN = rf"(?P<low>{_NUMBER}) to (?P<high>{_NUMBER})"
+_PERCENT = rf"(?P<percent>{_NUMBER})%"
+_ESTIMATE = re.compile(
+    rf"(?P<value>{_NUMBER})(?: \((?:{_SPAN}|{_PERCENT})\)| ± (?P<spread>{_NUMBER}))?"
+    r"(?: (?P<mark>\*))?"
+)
+# A level's name can look like these, so they count only where a whole column has them.
+_WHOLE_COLUMN = (re.compile(_SPAN), re.compile(_PERCENT))
+_SUFFIXES = {
+    "value": "",
+    "low": ", low",
+    "high": ", high",
+    "percent": ", %",
+    "spread": ", ±",
+    "mark": ", mark",
 }
-_MATH = (
-    _GREEK
-    | {letter: _GREEK[letter.lower()].title() for letter in "ΓΔΘΛΞΠΣΦΨΩ"}
-    | {sign: f"^{digit}" for digit, sign in enumerate("⁰¹²³⁴⁵⁶⁷⁸⁹")}
-    | {sign: f"_{digit}" for digit, sign in enumerate("₀₁₂₃₄₅₆₇₈₉")}
-    | {"−": "-", "⁺": "^+", "⁻": "^-", "±": r"\pm", "≤": r"\leq", "≥": r"\geq", "≠": r"\neq"}
-    | {"≈": r"\approx", "∞": r"\infty", "∆": r"\Delta", "→": r"\rightarrow", "←": r"\leftarrow"}
-    | {"↑": r"\uparrow", "↓": r"\downarrow"}
-)
-# What pdfLaTeX sets with no package: Latin letters, but for those its default font lacks.
-_SET_AS_IT_IS = "\x00-\x7f\xa0-ªº¬-¹¼-ÏÑ-Ýß-ïñ-ýÿ-ăĆ-ďĒ-ėĚ-ĥĨ-ĭİıĴ-ķĹ-ľŁ-ňŌ-ťŨ-űŴ-žȘ-ț–—‘’“”†‡•…‰€™"  # noqa: RUF001
-_UNKNOWN_TO_PDFLATEX = re.compile(f"[^{_SET_AS_IT_IS}]+")
-_LATEX = str.maketrans(
-    {character: f"\\{character}" for character in "&%$#_{}"}
-    | {
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-        # After the \\ that ends a row, these would be read as its options.
-        "[": "{[}",
-        "*": "{*}",
-    }
-    | {sign: f"${command}$" for sign, command in _MATH.items()}
-    | dict.fromkeys(map(chr, [*range(32), *range(127, 160)]), " ")
-)
+_PLAIN = str.maketrans({"−": "-", ",": None})
+
+
+def _number_columns(heading: str, cells: Sequence[str]) -> Iterator[pd.Series]:
+    """A column for each number in the cells, such as a value and the ends of its interval."""
+    cells = ["" if cell == NO_VALUE else cell for cell in cells]
+    filled = list(filter(None, cells))
+    shape = next((each for each in _WHOLE_COLUMN if all(map(each.fullmatch, filled))), _ESTIMATE)
+    parsed = [
+        {part: text.translate(_PLAIN) for part, text in match.groupdict("").items()}
+        if (match := shape.fullmatch(cell))
+        else {"value": cell}
+        for cell in cells
+    ]
+    for part in [part for part in _SUFFIXES if any(row.get(part) for row in parsed)] or ["value"]:
+        yield pd.Series([row.get(part, "") for row in parsed], name=heading + _SUFFIXES[part])
+
+
+def as_frame(exhibit: Exhibit) -> pd.DataFrame:
+    found: list[pd.Series] = []
+    for place, heading in enumerate(exhibit.header):
+        cells = [row[place] for row in exhibit.rows]
+        if place in exhibit.text_columns:
+            found.append(pd.Series(cells, name=heading))
+        else:
+            found += _number_columns(heading, cells)
+    return pd.concat(found, axis=1)
 
 
 def write_csv(path: Path, frame: pd.DataFrame, notice: str | None) -> None:
@@ -52,37 +65,4 @@ def write_csv(path: Path, frame: pd.DataFrame, notice: str | None) -> None:
         frame["notice"] = notice
     frame.to_csv(
         path, index=False, header=[escape_formula(name) for name in frame], lineterminator="\r\n"
-    )
-
-
-def _latex_text(text: str) -> str:
-    """Letters that would stop pdfLaTeX are set by XeLaTeX and LuaLaTeX, and numbered otherwise."""
-
-    def by_engine(letters: re.Match[str]) -> str:
-        numbers = " ".join(f"U+{ord(letter):04X}" for letter in letters[0])
-        return rf"{{\ifdefined\Umathcode {letters[0]}\else({numbers})\fi}}"
-
-    return _UNKNOWN_TO_PDFLATEX.sub(by_engine, unicodedata.normalize("NFC", text).translate(_LATEX))
-
-
-def as_latex(exhibit: Exhibit, notice: str | None) -> str:
-    def line(cells: list[str]) -> str:
-        return " & ".join(_latex_text(cell) for cell in cells) + r" \\"
-
-    columns = range(len(exhibit.header))
-    alignment = "".join("l" if column in exhibit.text_columns else "r" for column in columns)
-    caption = " ".join(filter(None, [f"{exhibit.title}.", notice, exhibit.note]))
-    return "\n".join(
-        [
-            r"% Needs \usepackage{booktabs,longtable}",
-            rf"\begin{{longtable}}{{{alignment}}}",
-            rf"\caption{{{_latex_text(caption)}}} \\",
-            r"\toprule",
-            line(list(exhibit.header)),
-            r"\midrule",
-            r"\endhead",
-            *(line(list(row)) for row in exhibit.rows),
-            r"\bottomrule",
-            "\\end{longtable}\n",
-        ]
     )

@@ -1,7 +1,8 @@
-"""One self-contained page, with its figures and tables as files beside it."""
+"""One self-contained page, with its figures, its tables and a manuscript as files beside it."""
 
 import base64
 import itertools
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
@@ -13,8 +14,10 @@ from heart_assets.reporting import wording
 from heart_assets.reporting.checklist import checklist
 from heart_assets.reporting.exhibits import cohort, performance, regressions, transport
 from heart_assets.reporting.exhibits.exhibit import ExhibitMaker, Results
-from heart_assets.reporting.export import as_latex, write_csv
+from heart_assets.reporting.export import as_frame, write_csv
 from heart_assets.reporting.figures.registry import FigureSpec, RenderedFigure
+from heart_assets.reporting.latex import as_latex
+from heart_assets.reporting.layout import least_on_page, pieces
 from heart_assets.reporting.methods import methods
 from heart_assets.science.evaluation.result import Result
 from heart_assets.study import Study
@@ -63,6 +66,12 @@ class Contents(NamedTuple):
     papers: Mapping[str, str]  # titles
 
 
+def _embedded(svg: bytes) -> tuple[str, float]:
+    """The figure in base 64, and its width in inches."""
+    points = re.findall(rb'width="([\d.]+)pt"', svg)[0]
+    return base64.b64encode(svg).decode(), float(points) / 72
+
+
 def write_page(
     contents: Contents,
     directory: Path,
@@ -83,8 +92,7 @@ def write_page(
         if len(tables[name]):
             write_csv(directory / "tables" / f"{name}.csv", tables[name], notice)
     for name, exhibit in exhibits.items():
-        frame = pd.DataFrame(exhibit.rows, columns=exhibit.header)
-        write_csv(directory / "tables" / f"{name}.csv", frame, notice)
+        write_csv(directory / "tables" / f"{name}.csv", as_frame(exhibit), notice)
         (directory / "tables" / f"{name}.tex").write_text(as_latex(exhibit, notice), "utf-8")
 
     paragraphs, verdict = methods(results), tables["verdicts"].iloc[0]
@@ -107,8 +115,10 @@ def write_page(
         papers=contents.papers,
         exhibits=exhibits,
         max_rows=MAX_ROWS_ON_PAGE,
+        least_on_page=least_on_page,
+        pieces=pieces,
         figures={
-            spec.name: (spec, base64.b64encode(figures[spec.name].svg).decode())
+            spec.name: (spec, *_embedded(figures[spec.name].svg))
             for spec in contents.figures
             if spec.name in figures
         },
@@ -119,3 +129,7 @@ def write_page(
         checklist=checklist({*exhibits, *paragraphs, "verdict", "audit", "study-file"}),
     )
     (directory / "index.html").write_text(page, "utf-8")
+
+    from heart_assets.reporting.manuscript import write_manuscript  # python-docx loads slowly
+
+    write_manuscript(directory / "manuscript.docx", page, exhibits, figures, notice)

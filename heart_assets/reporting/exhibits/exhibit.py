@@ -21,6 +21,7 @@ class Exhibit:
     note: str = ""
     text_columns: tuple[int, ...] = (0,)  # the others hold numbers
     marked_row: int | None = None
+    whole: bool = False  # a part of it would mislead, so the page never cuts it
 
 
 class Results:

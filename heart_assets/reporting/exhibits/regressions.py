@@ -28,7 +28,6 @@ _TERMS = {
 def equations(results: Results) -> Iterator[Exhibit]:
     for model, terms in results["equations"].groupby("model", observed=True, sort=False):
         terms = terms.assign(imputed=terms["imputed"].mask(terms["predictor"].duplicated()))
-        digits = 10 if (terms["term"] == "cubic").any() else 6  # cubic terms nearly cancel
         note = (
             "Risk = 1 / (1 + exp(−s)), where s is the intercept, plus each term times its "
             "coefficient. A statement, such as a level, is 1 if it is true of the patient and "
@@ -46,12 +45,13 @@ def equations(results: Results) -> Iterator[Exhibit]:
             [
                 [
                     _TERMS[term["term"]].format_map(term),
-                    f"{term['coefficient']:z.{digits}g}".replace("-", "−"),
+                    f"{term['coefficient']:z.12g}".replace("-", "−"),
                     or_blank(term["imputed"]),
                 ]
                 for term in terms.to_dict("records")
             ],
             note,
+            whole=True,
         )
 
 

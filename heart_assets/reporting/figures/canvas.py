@@ -14,9 +14,11 @@ import numpy as np
 import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
+from PIL import Image
 
 from heart_assets.reporting.wording import as_published_notice
 from heart_assets.study import Study
@@ -25,7 +27,8 @@ from heart_assets.study import Study
 BLUE, ORANGE, RED = "#0072B2", "#E69F00", "#D55E00"
 INK, GREY, PALE = "#1F2933", "#7B8794", "#E4E7EB"
 REFERENCE: dict[str, Any] = {"color": "#52606D", "linewidth": 0.9, "linestyle": ":"}
-WIDTH = 9.0
+WIDTH = 9.0  # a figure of one or two panels is narrower
+DPI = 300
 _ROW = 0.25
 _CHARACTER = 0.068
 _STYLE: dict[Any, Any] = {
@@ -84,34 +87,51 @@ def legend_entry(label: str, **style: Any) -> Artist:
     return Line2D([], [], label=f" {short(label, 60)}", **style)
 
 
+def _legend_inches(entry: Artist) -> float:
+    return 0.55 + _CHARACTER * len(str(entry.get_label()))
+
+
+def _legend_columns(legend: Sequence[Artist], room: float) -> int:
+    """As many as fit. matplotlib fills a legend column by column."""
+    inches = [_legend_inches(entry) for entry in legend]
+    for count in range(len(legend), 1, -1):
+        if sum(column.max() for column in np.array_split(inches, count)) <= room:
+            return count
+    return 1
+
+
 class Canvas:
     def __init__(self, study: Study) -> None:
         self.study = study
         self.figure = Figure()
-        self._height = 0.0
+        self._width, self._height = WIDTH, 0.0
 
     def _open(self, height: float, legend: Sequence[Artist]) -> float:
         """Sizes the figure, and gives the inches that the notice and legend take at its top."""
         notice = as_published_notice(self.study)
         banner = 0.3 if notice else 0.0
-        top = banner + (0.32 if legend else 0)
+        columns = _legend_columns(legend, self._width)
+        top = banner + (0.14 + 0.18 * math.ceil(len(legend) / columns) if legend else 0)
         self._height = height + top
-        self.figure.set_size_inches(WIDTH, self._height)
+        self.figure.set_size_inches(self._width, self._height)
         if notice:
-            self._text(WIDTH / 2, 0.15, notice, color=RED, weight="bold")
+            self._text(self._width / 2, 0.15, notice, color=RED, weight="bold")
         if legend:
-            anchor = (0.5, 1 - banner / self._height)
-            self.figure.legend(handles=legend, loc="upper center", bbox_to_anchor=anchor, ncols=6)
+            anchor = (0, 1 - banner / self._height)
+            self.figure.legend(
+                handles=legend, loc="upper left", bbox_to_anchor=anchor, ncols=columns
+            )
         return top
 
     def _text(self, left: float, top: float, text: str, **style: Any) -> None:
         self.figure.text(
-            left / WIDTH, 1 - top / self._height, text, ha="center", va="center", **style
+            left / self._width, 1 - top / self._height, text, ha="center", va="center", **style
         )
 
     def _axes(self, left: float, top: float, width: float, height: float) -> Axes:
         bottom = 1 - (top + height) / self._height
-        axes = self.figure.add_axes((left / WIDTH, bottom, width / WIDTH, height / self._height))
+        place = (left / self._width, bottom, width / self._width, height / self._height)
+        axes = self.figure.add_axes(place)
         for axis in (axes.xaxis, axes.yaxis):
             axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 2.5, 5, 10]))
             axis.set_major_formatter(lambda value, _: f"{value:z.6g}".replace("-", "−"))
@@ -139,9 +159,11 @@ class Canvas:
         second_line = 0.14 * any("\n" in title for title in titles)
         height, down = width * aspect, down + second_line
         body = rows * (height + down) - down
-        top = self._open(body + 0.9 + second_line, legend) + 0.32 + second_line
         used = columns * (width + across) - across
-        left = (WIDTH + 0.55 - used) / 2
+        if not as_published_notice(self.study):  # which needs the whole width
+            self._width = min(WIDTH, max([used + 0.95, *map(_legend_inches, legend)]))
+        top = self._open(body + 0.9 + second_line, legend) + 0.32 + second_line
+        left = (self._width + 0.55 - used) / 2
         grid = []
         for place, title in enumerate(titles):
             row, column = divmod(place, columns)
@@ -201,6 +223,22 @@ def intervals(axes: Axes, rows: Any, value: Any, low: Any, high: Any, **style: A
     axes.plot(value, rows, linestyle="", **style)
 
 
+def _png(figure: Figure) -> bytes:
+    """With a palette of 256 colours, which is much smaller and quicker to pack than full colour."""
+    figure.set_dpi(DPI)
+    pixels = FigureCanvasAgg(figure)
+    pixels.draw()
+    image = Image.fromarray(np.asarray(pixels.buffer_rgba())).convert("RGB")
+    image = image.quantize(method=Image.Quantize.FASTOCTREE)
+    # Each colour is a mean of near ones, which would leave the paper off white.
+    palette = np.array(image.getpalette(), dtype=np.uint8).reshape(-1, 3)
+    palette[palette.min(axis=1) >= 252] = 255
+    image.putpalette(palette.tobytes())
+    png = io.BytesIO()
+    image.save(png, "png", dpi=(DPI, DPI), compress_level=4)
+    return png.getvalue()
+
+
 def render(
     draw: Callable[[Canvas, Tables], None], study: Study, tables: Tables
 ) -> tuple[bytes, bytes] | None:
@@ -212,7 +250,6 @@ def render(
         draw(canvas, tables)
         if not canvas.figure.axes:
             return None
-        svg, png = io.BytesIO(), io.BytesIO()
+        svg = io.BytesIO()
         canvas.figure.savefig(svg, format="svg", metadata={"Date": None})
-        canvas.figure.savefig(png, format="png", dpi=130, pil_kwargs={"compress_level": 3})
-    return svg.getvalue(), png.getvalue()
+        return svg.getvalue(), _png(canvas.figure)
