@@ -47,7 +47,8 @@ def value_metadata(run: Values, node: Node) -> dict[str, Any]:
         return metadata
     frame = node.as_table(value)
     metadata["dagster/row_count"] = len(frame)
-    if node.table is None:
+    # On the leaderboard's page, a list of columns would push the verdict out of sight.
+    if node.table is None and node.name != "leaderboard":
         columns = [dg.TableColumn(str(name), str(kind)) for name, kind in frame.dtypes.items()]
         metadata["dagster/column_schema"] = dg.TableSchema(columns)
     # Only summaries get a preview: Dagster's storage may be on another machine.

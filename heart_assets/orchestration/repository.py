@@ -95,7 +95,9 @@ class Repository:
         try:
             folds = dg.StaticPartitionsDefinition(names)
             assets = [
-                build_asset(run.graph, node, notice, **_particulars(run, node, folds, fault))
+                build_asset(
+                    run.graph, node, notice + _link(node), **_particulars(run, node, folds, fault)
+                )
                 for node in own
             ]
             jobs = [
@@ -145,13 +147,14 @@ def _particulars(
         more["partitions_def"] = folds
     elif fault:
         more["code_version"] = digest(fault)
-    if node.name in ("leaderboard", "report", "warehouse") and (
-        address := os.environ.get(ADDRESS_VARIABLE)
-    ):
-        more["metadata"]["open the published report"] = dg.MetadataValue.url(
-            f"{address}/{node.study}/index.html"
-        )
     return more
+
+
+def _link(node: Node) -> str:
+    address = os.environ.get(ADDRESS_VARIABLE)
+    if address and node.name in ("leaderboard", "report", "warehouse"):
+        return f"[Open the published report]({address}/{node.study}/index.html)\n\n"
+    return ""
 
 
 def _last_published(home: Home, path: Path) -> Study:

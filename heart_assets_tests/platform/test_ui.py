@@ -63,6 +63,12 @@ def preview_sensor(url):
     return [request["jobName"] for request in tick["evaluationResult"]["runRequests"]]
 
 
+def reexecute(url, run, strategy):
+    again = f'parentRunId: "{run.run_id}", strategy: {strategy}'
+    launch = f"launchRunReexecution(reexecutionParams: {{{again}}})"
+    assert ask(url, f"mutation {{ {launch} {{ __typename }} }}")["__typename"] == "LaunchRunSuccess"
+
+
 def finished_runs(instance, count):
     wait_for(lambda: sum(run.is_finished for run in instance.get_runs()) >= count, 300)
     return instance.get_runs()[::-1]
@@ -119,9 +125,7 @@ def test_what_shows_as_out_of_date_is_what_a_change_affects(home):
         assert wait_for(lambda: preview_sensor(url)) == preview_sensor(url) == ["run_small"]
 
         # Every step again, by a run that inherits the tags of one whose process has ended.
-        again = f'parentRunId: "{instance.get_runs()[0].run_id}", strategy: ALL_STEPS'
-        launch = f"launchRunReexecution(reexecutionParams: {{{again}}})"
-        ask(url, f"mutation {{ {launch} {{ __typename }} }}")
+        reexecute(url, instance.get_runs()[0], "ALL_STEPS")
         wait_for_runs(instance, 2)
         assert out_of_date(url) == set()
         fold = f"assetNodes(assetKeys: [{{path: {json.dumps(TREES.path)}}}])"
@@ -133,7 +137,15 @@ def test_what_shows_as_out_of_date_is_what_a_change_affects(home):
         assert {"metrics", "warehouse"} <= out_of_date(url)
         assert len(instance.get_materialized_partitions(TREES)) == 3
 
-        edit(study, "threshold = 40", "threshold = 0.2")
+        reexecute(url, instance.get_runs()[0], "ALL_STEPS")
+        failed = finished_runs(instance, 3)[-1]
+        assert failed.status == FAILURE
+        edit(study, "threshold = 40", "threshold = 0.3")
+        wait_for(lambda: "Stale" not in assets(url, "description")["metrics"]["description"])
+        reexecute(url, failed, "FROM_FAILURE")
+        assert finished_runs(instance, 4)[-1].status == SUCCESS
+        assert "threshold = 0.3" in query(home, "select study_file from studies")[0][0]
+
         cohort_frame(130).to_csv(study.with_suffix(".csv"), index=False)
         wait_for(lambda: not instance.get_materialized_partitions(TREES))
         assert {"raw_1_small", "cohort", "metrics"} <= out_of_date(url)
