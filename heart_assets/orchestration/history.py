@@ -7,7 +7,7 @@ from contextlib import closing
 import dagster as dg
 
 from heart_assets.home import Home
-from heart_assets.orchestration.instance import open_instance
+from heart_assets.orchestration.instance import PROCESS_TAG, open_instance
 
 STUDY_TAG = "heart/study"
 # On every run that recorded no patient's row. Earlier releases put previews in the history.
@@ -40,9 +40,14 @@ def shorten_history(home: Home, instance: dg.DagsterInstance, study: str) -> Non
         run
         for place, run in enumerate(runs_of(instance, study))
         if run.is_finished
-        and (ROWLESS_TAG not in run.tags or (place >= KEPT_RUNS and run.run_id not in showing))
+        and (_may_hold_rows(run) or (place >= KEPT_RUNS and run.run_id not in showing))
     ]
     _delete(home, instance, old)
+
+
+def _may_hold_rows(run: dg.DagsterRun) -> bool:
+    """A run that ended before its first step has neither tag, and recorded nothing."""
+    return PROCESS_TAG in run.tags and ROWLESS_TAG not in run.tags
 
 
 def forget_runs(home: Home, study: str) -> None:

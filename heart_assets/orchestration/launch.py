@@ -31,13 +31,12 @@ def run_study(
     if any(node.study is None for node in now.graph.values()):
         repository.add_bundled()
     repository.add_study(now)
-    job = repository.definitions(progress).resolve_job_def(f"run_{study.name}")
+    job = repository.definitions(progress, now).resolve_job_def(f"run_{study.name}")
     folds = list(job.partitions_def.get_partition_keys()) if job.partitions_def else []
     config = {key: value for key, value in workers.items() if value is not None}
     with open_instance(home) as instance:
         keep_connections_open(instance)
         due = due_assets(instance, now, set(names).difference(models or names))
-        del now  # with the rows that it read
         try:
             result = job.execute_in_process(
                 instance=instance,

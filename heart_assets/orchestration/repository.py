@@ -60,13 +60,15 @@ class Repository:
         self.broken: dict[dg.AssetKey, dg.AssetsDefinition] = {}
         self.faults: dict[str, str] = {}
 
-    def definitions(self, progress: Progress | None = None) -> dg.Definitions:
+    def definitions(
+        self, progress: Progress | None = None, inspected: StudyRun | None = None
+    ) -> dg.Definitions:
         # The run's private database, in which SQL runs and the next warehouse is built.
         database = str(self.home.scratch / "run.duckdb")
         shared = dg.Definitions(
             assets=list(self.broken.values()),
             resources={
-                WORK: work_resource(self.home, self.faults, progress),
+                WORK: work_resource(self.home, self.faults, progress, inspected),
                 "duckdb": DuckDBResource(database=database, connection_config=OFFLINE),
                 "io_manager": VersionedValues(self.home, self.nodes, self.studies),
             },

@@ -50,9 +50,11 @@ class Work:
         io_manager: VersionedValues,
         faults: dict[str, str],
         job_study: str | None,
+        inspected: Values | None,
     ) -> None:
         self.session, self.instance, self.io_manager = session, instance, io_manager
         self.faults, self.job_study, self.has_failed = faults, job_study, False
+        self._inspected = inspected
         self._values: dict[str | None, Values] = {}
         self._seen: set[dg.AssetKey] = set()
         self._queued: set[str] = set()
@@ -66,6 +68,8 @@ class Work:
                 self._values[study] = Values(graph, self.session)
             else:
                 run = self._values[study] = start_run(self.io_manager.studies[study], self.session)
+                if self._inspected:
+                    run.adopt(self._inspected)
                 models = [node for node in run.graph.values() if node.stage == "models"]
                 retire_folds(
                     self.instance, {key_of(node): run.version(node.name) for node in models}
@@ -169,7 +173,7 @@ class Work:
 
 
 def work_resource(
-    home: Home, faults: dict[str, str], progress: Progress | None
+    home: Home, faults: dict[str, str], progress: Progress | None, inspected: Values | None
 ) -> dg.ResourceDefinition:
     @dg.resource(
         description="The home's lock, and the workers that fit.",
@@ -197,9 +201,8 @@ def work_resource(
             fail_orphans(instance)
             mend(home, shown.say)
             session = Session(home, run.run_id, connection, shown, jobs, scheduler)
-            found = Work(
-                session, instance, context.resources.io_manager, faults, run.tags.get(STUDY_TAG)
-            )
+            stored, study = context.resources.io_manager, run.tags.get(STUDY_TAG)
+            found = Work(session, instance, stored, faults, study, inspected)
             with closing(connection), session.lasting():
                 try:
                     yield found

@@ -83,6 +83,14 @@ class Values:
     def is_stored(self, name: str) -> bool:
         return self.store.find(self.graph[name].folder, self.version(name)) is not None
 
+    def adopt(self, other: "Values") -> None:
+        """Takes over the data that `other` has read, so that no file is audited twice."""
+        for name in other._values.keys() & self.graph.keys():
+            if self.graph[name].stage == "data" and other.version(name) == self.version(name):
+                self._values[name] = other._values[name]
+                self.computed |= {name} & other.computed
+        other._values.clear()
+
     def value(self, name: str) -> Any:
         # An input that the graph lacks would be missing from the version too.
         for reader in self._making[-1:]:

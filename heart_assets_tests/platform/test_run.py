@@ -43,7 +43,11 @@ def test_every_row_is_held_out_once_for_each_model(finished_home):
         "from predictions p join folds using (study, repeat, fold, row_id) "
         "join cohorts.small c using (row_id) group by all order by all",
     ) == [("extra_trees", 120, 120, True), ("logistic_regression", 120, 120, True)]
-    assert query(finished_home, "select count(*), sum(selected) from tuning") == [(30, 6)]
+    trees, regression = query(
+        finished_home, "select count(*), sum(selected) from tuning group by model order by model"
+    )
+    assert trees == (6, 3)  # its own grid in full, in each fold
+    assert regression[0] >= 9 and regression[1] == 3  # a sized search stops when its score does
 
 
 def test_every_table_and_column_has_a_comment(finished_home):
