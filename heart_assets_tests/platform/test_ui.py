@@ -12,6 +12,7 @@ import dagster as dg
 import pytest
 
 from heart_assets.home import Home
+from heart_assets.orchestration.partitions import whole_range
 from heart_assets.workflow.lock import exclusive
 from heart_assets_tests.browser import CHROMIUM, graphql, open_browser, web_ui
 from heart_assets_tests.platform.support import (
@@ -63,10 +64,19 @@ def preview_sensor(url):
     return [request["jobName"] for request in tick["evaluationResult"]["runRequests"]]
 
 
+def launch_whole_study(url):
+    tags = whole_range(["r0f0", "r0f2"]).items()
+    tags = ", ".join(f'{{key: "{key}", value: "{value}"}}' for key, value in tags)
+    job = f'selector: {{{PLACE}, jobName: "run_small"}}, executionMetadata: {{tags: [{tags}]}}'
+    answer = ask(url, f"mutation {{ launchRun(executionParams: {{{job}}}) {{ __typename }} }}")
+    assert answer == {"__typename": "LaunchRunSuccess"}
+
+
 def reexecute(url, run, strategy):
     again = f'parentRunId: "{run.run_id}", strategy: {strategy}'
     launch = f"launchRunReexecution(reexecutionParams: {{{again}}})"
-    assert ask(url, f"mutation {{ {launch} {{ __typename }} }}")["__typename"] == "LaunchRunSuccess"
+    answer = ask(url, f"mutation {{ {launch} {{ __typename ... on PythonError {{ message }} }} }}")
+    assert answer == {"__typename": "LaunchRunSuccess"}
 
 
 def finished_runs(instance, count):
@@ -124,27 +134,25 @@ def test_what_shows_as_out_of_date_is_what_a_change_affects(home):
         assert wait_for(lambda: out_of_date(url)) == THRESHOLD_ASSETS
         assert wait_for(lambda: preview_sensor(url)) == preview_sensor(url) == ["run_small"]
 
-        # Every step again, by a run that inherits the tags of one whose process has ended.
-        reexecute(url, instance.get_runs()[0], "ALL_STEPS")
-        wait_for_runs(instance, 2)
-        assert out_of_date(url) == set()
-        fold = f"assetNodes(assetKeys: [{{path: {json.dumps(TREES.path)}}}])"
-        fresh = ask(url, f'{{ {fold} {{ staleStatus(partition: "r0f1") }} }}')
-        assert fresh == [{"staleStatus": "FRESH"}]
-
         edit(study, "threshold = 0.2", "threshold = 40")
         wait_for(lambda: "threshold" in assets(url, "description")["metrics"]["description"])
         assert {"metrics", "warehouse"} <= out_of_date(url)
         assert len(instance.get_materialized_partitions(TREES)) == 3
-
-        reexecute(url, instance.get_runs()[0], "ALL_STEPS")
-        failed = finished_runs(instance, 3)[-1]
+        launch_whole_study(url)
+        failed = finished_runs(instance, 2)[-1]
         assert failed.status == FAILURE
-        edit(study, "threshold = 40", "threshold = 0.3")
+
+        # These runs inherit the tags of one whose process has ended.
+        edit(study, "threshold = 40", "threshold = 0.2")
         wait_for(lambda: "Stale" not in assets(url, "description")["metrics"]["description"])
-        reexecute(url, failed, "FROM_FAILURE")
-        assert finished_runs(instance, 4)[-1].status == SUCCESS
-        assert "threshold = 0.3" in query(home, "select study_file from studies")[0][0]
+        for runs, strategy in ((3, "FROM_FAILURE"), (4, "ALL_STEPS")):
+            reexecute(url, failed, strategy)
+            assert finished_runs(instance, runs)[-1].status == SUCCESS
+            assert "threshold = 0.2" in query(home, "select study_file from studies")[0][0]
+            assert out_of_date(url) == set()
+        fold = f"assetNodes(assetKeys: [{{path: {json.dumps(TREES.path)}}}])"
+        fresh = ask(url, f'{{ {fold} {{ staleStatus(partition: "r0f1") }} }}')
+        assert fresh == [{"staleStatus": "FRESH"}]
 
         cohort_frame(130).to_csv(study.with_suffix(".csv"), index=False)
         wait_for(lambda: not instance.get_materialized_partitions(TREES))
