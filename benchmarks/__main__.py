@@ -1,4 +1,4 @@
-"""Every speed target, side by side in one run. Exits with 1 if results disagree.
+"""The exact grids, scoring and the statistics, side by side. Exits with 1 if results disagree.
 
     python -m benchmarks [PART ...]
 
@@ -12,6 +12,7 @@ from itertools import pairwise
 
 from benchmarks import commands, evaluation, fits, predict
 from benchmarks.downloads import framingham
+from benchmarks.studies import TWELVE
 from heart_assets.home import BUNDLED_STUDIES
 from heart_assets.study import load_study, parse_study
 
@@ -49,15 +50,13 @@ def cleveland(table, options):
     timings = fits.compare(
         study, plain_folds=options.plain_folds, peer_folds=options.peer_folds, jobs=2
     )
-    ours, baseline = table.total("All the fits of `cleveland`, cold", timings, 12)
+    _, baseline = table.total("The fits of `cleveland`, cold, a model at a time", timings, 12)
     for name, timing in timings.items():
         plain, peer = timing.baselines["plain"], timing.baselines.get("nestkit")
         table.faster(f"`{name}`", timing.ours, plain, TARGETS.get(name, 2.5), peer)
-    alone = sum(timing.ours for timing in fits.compare(study, jobs=1).values())
-    table.faster("Two workers against one", ours, alone, 1.8)
 
     with tempfile.TemporaryDirectory() as home:
-        cold, peak = commands.run(home, "run", "--jobs", 2)
+        cold, _, peak, _ = commands.run(home, "run", "--jobs", 2)
         table.faster("The whole cold `heart run`, against the plain fits", cold, baseline, 8)
         table.add("Its memory, over all processes", None, None, f"{peak:.1f} GB", "4 GB", peak < 4)
         quick = commands.quick(home)
@@ -83,6 +82,7 @@ def paper_2(table, options):
 
 def larger_cohort(table, options):
     text = '[data]\nfiles = ["framingham.csv"]\noutcome = "TenYearCHD"\n'
+    text += f'[validation]\nrepeats = 5\n[models]\nnames = {TWELVE}\ntuning = "grid"\n'
     study = parse_study(text, framingham().with_suffix(".toml"))
     folds = options.framingham_folds
     timings = fits.compare(study, our_folds=folds, plain_folds=folds)

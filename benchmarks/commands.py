@@ -1,39 +1,63 @@
 """The `heart` command as a user calls it: seconds, and memory over all its processes."""
 
 import os
+import re
 import subprocess
 import sys
-import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from statistics import median
+from typing import NamedTuple
 
 import psutil
 
 HEART = str(Path(sys.executable).with_name("heart"))
 
 
-def run(home, *arguments):
-    """The seconds that it took, and the peak of its processes' summed resident memory in GB."""
-    start, peak = time.perf_counter(), 0
-    with tempfile.TemporaryFile("w+") as errors:
-        process = psutil.Popen(
-            [HEART, *map(str, arguments)],
-            env=os.environ | {"HEART_HOME": str(home)},
-            stdout=subprocess.DEVNULL,
-            stderr=errors,
+class Run(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    gigabytes: float  # the peak of its processes' summed resident memory
+    lines: list[tuple[float, str]]  # of standard error, each with its time
+
+    @property
+    def estimate(self):
+        return next(
+            re.search("about (.*)[.]", line)[1] for _, line in self.lines if "should" in line
         )
+
+    @property
+    def fitting_seconds(self):
+        """From the first estimate until the stages that it covers have ended."""
+        starts = [at for at, line in self.lines if "should take" in line]
+        ends = [at for at, line in self.lines if "100%" in line and at < [*starts, 1e99][1]]
+        return ends[-1] - starts[0]
+
+
+def run(home, *arguments, tree=None):
+    """With `tree`, the code of that checkout."""
+    start, before, peak = time.perf_counter(), os.times(), 0
+    process = psutil.Popen(
+        [HEART, *map(str, arguments)],
+        env=os.environ | {"HEART_HOME": str(home)} | ({"PYTHONPATH": str(tree)} if tree else {}),
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        text=True,
+    )
+    with process, ThreadPoolExecutor(1) as reader:
+        lines = reader.submit(lambda: [(time.perf_counter(), line) for line in process.stderr])
         while process.poll() is None:
             with suppress(psutil.Error):
                 family = [process, *process.children(recursive=True)]
                 peak = max(peak, sum(member.memory_info().rss for member in family))
             with suppress(psutil.TimeoutExpired):
                 process.wait(0.5)
-        errors.seek(0)
-        if process.wait():
-            raise RuntimeError(errors.read())
-    return time.perf_counter() - start, peak / 1e9
+    if process.wait():
+        raise RuntimeError("".join(line for _, line in lines.result()))
+    cpu = sum(os.times()[2:4]) - sum(before[2:4])
+    return Run(time.perf_counter() - start, cpu, peak / 1e9, lines.result())
 
 
 def quick(home, turns=9):

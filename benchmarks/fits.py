@@ -15,12 +15,11 @@ from pathlib import Path
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
-from benchmarks import peer, plain
-from heart_assets.home import Home
+from benchmarks import plain
+from benchmarks.studies import study_data
 from heart_assets.science.fitting.plan import for_cohort, plan_models
 from heart_assets.warehouse.fold_store import FoldStore
 from heart_assets.workflow.fitter import Fitter
-from heart_assets.workflow.graph import inspect_study
 from heart_assets.workflow.model_tasks import ModelTasks, sample_digest
 from heart_assets.workflow.progress import Progress
 from heart_assets.workflow.workers import LocalWorkers, default_jobs
@@ -35,10 +34,6 @@ class Timing:
     ours: float
     baselines: dict[str, float] = field(default_factory=dict)
     disagreements: list[str] = field(default_factory=list)
-
-
-def study_data(study):
-    return inspect_study(Home.from_environment(), study)
 
 
 def is_network(plan):
@@ -60,16 +55,31 @@ def compare(study, *, plain_folds=0, peer_folds=0, our_folds=None, jobs=None, mo
             model = ModelTasks(plan, sample, sample_digest(sample), store)
             fitter.run("folds", [model.fold(fold, shuffles=0) for fold in folds])
             timing = timings[plan.name] = Timing(time.perf_counter() - start)
-            for name, fit_fold, count in (
-                ("plain", plain.fit_fold, plain_folds),
-                ("nestkit", peer.fit_fold, peer_folds if peer.supports(plan) else 0),
-            ):
+            sides = [("plain", plain.fit_fold, plain_folds)]
+            if peer_folds and (peer := import_module("benchmarks.peer")).supports(plan):
+                sides.append(("nestkit", peer.fit_fold, peer_folds))
+            for name, fit_fold, count in sides:
                 if count:
                     seconds, problem = _baseline(fit_fold, model, folds[:count], theirs)
                     timing.baselines[name] = seconds * len(folds) / jobs
                     timing.disagreements += [f"{plan.name}, {name}: {problem}"] * bool(problem)
             print(f"  {study.name} {plan.name}: {timing}", flush=True)
     return timings
+
+
+def in_one_queue(study, jobs):
+    """The wall and CPU seconds of all the models' folds, queued together as a run queues them."""
+    data = study_data(study)
+    sample, start, before = data.cohort.sample, time.perf_counter(), sum(os.times()[:4])
+    with tempfile.TemporaryDirectory() as folder, closing(LocalWorkers(jobs)) as workers:
+        fitter, stages = Fitter(FoldStore(Path(folder)), lambda: workers, Progress()), {}
+        for plan in plan_models(study):
+            model = ModelTasks(plan, sample, sample_digest(sample), fitter.store)
+            stages[plan.name] = [model.fold(fold, shuffles=0) for fold in data.folds]
+        fitter.queue(stages)
+        for name, wanted in stages.items():
+            fitter.run(name, wanted)
+    return time.perf_counter() - start, sum(os.times()[:4]) - before
 
 
 def estimate_plain_search(study, name, candidates):
@@ -88,7 +98,7 @@ def _baseline(fit_fold, model, folds, workers):
     """The mean seconds of a fold, and how its results differ from ours, if they do."""
     plan, sample = model.plan, model.sample
     futures = [
-        workers.submit(_timed, fit_fold, plan, sample.take(fold.train), sample.take(fold.test))
+        workers.submit(timed_fold, fit_fold, plan, sample.take(fold.train), sample.take(fold.test))
         for fold in folds
     ]
     seconds, gaps = [], []
@@ -109,12 +119,11 @@ def _baseline(fit_fold, model, folds, workers):
     return np.mean(seconds), None if agree else f"{problem} ({gaps})"
 
 
-def _timed(fit_fold, plan, train, test):
+def timed_fold(fit_fold, plan, train, test, clock=time.perf_counter):
     if is_network(plan):
-        os.environ.update(KERAS_BACKEND="jax", JAX_PLATFORMS="cpu", PJRT_NPROC="1")
-        import_module("keras")
+        plain.import_keras()
     else:
         plain.pipeline(plan, train)
-    start = time.perf_counter()
+    start = clock()
     params, risk = fit_fold(plan, train, test.predictors)
-    return time.perf_counter() - start, params, risk
+    return clock() - start, params, risk

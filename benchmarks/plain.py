@@ -7,6 +7,7 @@ baseline for speed and the reference for results. Like the product, it runs on o
 import os
 import time
 import warnings
+from dataclasses import replace
 from importlib import import_module
 
 import numpy as np
@@ -59,6 +60,33 @@ def time_candidates(plan, sample, candidate_indices):
         start = time.process_time()
         grid_search(plan, sample, candidates)
         return time.process_time() - start
+
+
+def sampled_seconds(plan, sample):
+    """CPU seconds of a fold, scaled up from every fourth candidate on one inner fold, or from one
+    of a network's five initialisations. A search's refit is left out."""
+    with warnings.catch_warnings(action="ignore"), threadpool_limits(1):
+        if "layers" in plan.fixed:
+            import_keras()
+            start, one = (
+                time.process_time(),
+                replace(plan, fixed=plan.fixed | {"initialisations": 1}),
+            )
+            _network_risks(one, sample, sample.predictors[:1])
+            return 5 * (time.process_time() - start)
+        model, sampled = pipeline(plan, sample), plan.candidates[1::4]
+        options = search_options(plan, sample, sampled)
+        search = GridSearchCV(model, refit=False, **options | {"cv": options["cv"][:1]})
+        start = time.process_time()
+        search.fit(sample.predictors, sample.outcome)
+        return (
+            (time.process_time() - start) * plan.inner_folds * len(plan.candidates) / len(sampled)
+        )
+
+
+def import_keras():
+    os.environ.update(KERAS_BACKEND="jax", JAX_PLATFORMS="cpu", PJRT_NPROC="1")
+    return import_module("keras")
 
 
 def preprocessing(sample, scaling):
@@ -132,10 +160,7 @@ def _weights(plan, sample):
 
 
 def _network_risks(plan, sample, test_frame):
-    os.environ.update(KERAS_BACKEND="jax", JAX_PLATFORMS="cpu", PJRT_NPROC="1")
-    import keras
-
-    settings = plan.fixed
+    keras, settings = import_keras(), plan.fixed
     prepare = preprocessing(sample, plan.scaling)
     matrix, test = prepare.fit_transform(sample.predictors), prepare.transform(test_frame)
     outcome, weight = sample.outcome, _weights(plan, sample).get("model__sample_weight")

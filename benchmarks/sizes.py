@@ -27,7 +27,7 @@ def main():
                 run,
                 ["predict", "cohort", file],
             ]
-            seconds, peaks = zip(*(commands.run(home, *step) for step in steps), strict=True)
+            seconds, _, peaks, _ = zip(*(commands.run(home, *step) for step in steps), strict=True)
         cells = [f"{rows:,} × {frame.shape[1]}", *(f"{value:.1f}" for value in seconds)]
         print(f"| {' | '.join(cells)} | {max(peaks):.1f} |", flush=True)
 

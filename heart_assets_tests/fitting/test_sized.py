@@ -3,12 +3,14 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.metrics import log_loss, roc_auc_score
 
 from heart_assets.errors import StudyError
+from heart_assets.science.cohort import Sample
 from heart_assets.science.fitting.checking import check_plan
 from heart_assets.science.fitting.model import fit_model
 from heart_assets.science.fitting.plan import plan_models
@@ -75,14 +77,16 @@ def test_a_patients_copies_do_not_reward_memorising(name):
         *((name, SMALL, 1e-6) for name in ("xgboost", "lightgbm", "gradient_boosting", "svm")),
         ("gradient_boosting", LARGE, 1e-6),
         ("logistic_regression", SMALL, 2e-3),
-        ("catboost", SMALL, 0.15),  # each step has random draws of its own
+        ("catboost", SMALL, 1e-4),
     ],
 )
 def test_a_path_gives_what_separate_fits_give(name, size, tolerance):
-    plan, learner = sized(name), load_learner(name)
+    # Each of CatBoost's steps would have random draws of its own.
+    undrawn = "fixed = {random_strength = 0, subsample = 1}" * (name == "catboost")
+    plan, learner = sized(name, undrawn), load_learner(name)
     training = coded(TRAIN, weight=1.0 + TRAIN.outcome)
     trial = Trial(training, training.matrix, "ranking" if name == "svm" else "risk")
-    path = candidates_at(plan, size)[:3]
+    path = [plan.fixed | step for step in candidates_at(plan, size)[:3]]
     for step, found in zip(path, learner.respond_in_turn(path, trial), strict=True):
         np.testing.assert_allclose(found, learner.respond_alone(step, trial), atol=tolerance)
 
@@ -142,6 +146,22 @@ def test_the_svm_ranks_a_rare_outcome_with_a_weak_signal():
         model = fit_model(plan, choose_on(plan, train).params, train)
         scores.append(roc_auc_score(test.outcome, model.predict(test.predictors)))
     assert scores[0] > scores[1] - 0.02 > 0.55
+
+
+@pytest.mark.parametrize("name", [*(n for n in SEARCHED if not LEARNERS[n].additive), "dl1"])
+def test_it_finds_an_interaction_that_has_no_main_effect(name):
+    """Every plain model is at chance here, so a search that gave up early would be too."""
+    random = np.random.default_rng(0)
+    x = pd.DataFrame(random.normal(size=(2000, 6))).add_prefix("x")
+    outcome = (random.random(2000) < np.where(x["x0"] * x["x1"] > 0, 0.85, 0.15)).astype(int)
+    train, test = (Sample(x, (), outcome).take(rows) for rows in np.split(np.arange(2000), [900]))
+    model = fit_model(sized(name), choose_on(sized(name), train).params, train)
+    assert roc_auc_score(test.outcome, model.predict(test.predictors)) > 0.75
+
+
+def test_deep_trees_are_tried_although_shallow_ones_found_nothing():
+    noise = replace(TRAIN, outcome=np.random.default_rng(0).permutation(TRAIN.outcome))
+    assert {each["max_depth"] for each in choose_on(sized("xgboost"), noise).tried} == {1, 3, 5}
 
 
 @settings(max_examples=15, derandomize=True, deadline=None)

@@ -1,13 +1,14 @@
 """What each learner declares for a sized search, as plain data. `tuning/sized.py` does the rest."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import log2, sqrt
 from typing import Any, NamedTuple
 
 from heart_assets.science.learners.sizing import Settings
 
-LANDMARKS = 100
+Grids = list[dict[str, list[Any]]]
+MOST_LANDMARKS = 200
 
 
 class Size(NamedTuple):
@@ -22,18 +23,29 @@ class Size(NamedTuple):
         return Size(rows, max(1, self.events * rows // self.rows), self.columns)
 
 
+class Cost(NamedTuple):
+    """Prior CPU seconds."""
+
+    inner_fold: float  # for each million coded cells
+    refit: float  # likewise
+    scoring: float = 0.4  # for each million rows
+    any_refit: float = 0.01  # however few the cells
+    start: float = 0.1  # of a worker's imports and compiling
+
+
 @dataclass(frozen=True)
 class Search:
-    # Each part of the grid is one path, from its plainest model on. So are the parts themselves.
-    grid: list[dict[str, list[Any]]] = field(default_factory=list)
+    # Candidates that differ only `along` one setting form a path, from its plainest model on.
+    grid: Grids = field(default_factory=list)
     along: str = ""  # the setting that changes along a path
     patience: int = 1  # steps without a better score that end a path
     events: int = 400  # inner folds are scored until they have held out this many
     most_rows: int | None = None  # that a candidate is trained on
     lighter: Settings = field(default_factory=dict)  # in the search alone
-    # Settings that follow the size. It is given the study's own, which outrank them.
+    # Settings that follow the size. It is given the candidate's and the study's, which win.
     settings: Callable[[Size, Settings], Settings] = lambda size, own: {}
     note: Callable[[Settings], str | None] = lambda own: None  # for the Methods
+    cost: Cost = field(default=Cost(1.0, 0.3))
 
 
 def _logistic(size: Size, own: Settings) -> Settings:
@@ -41,11 +53,13 @@ def _logistic(size: Size, own: Settings) -> Settings:
 
 
 def _svm(size: Size, own: Settings) -> Settings:
-    return {"landmarks": LANDMARKS}
+    landmarks = min(MOST_LANDMARKS, max(100, 8 * size.columns))
+    folds = 5 if size.events < 1000 else 3
+    return {"landmarks": landmarks, "calibration_folds": folds, "tol": 0.001}
 
 
 def _svm_note(own: Settings) -> str | None:
-    if not (landmarks := own.get("landmarks", LANDMARKS)):
+    if not (landmarks := own.get("landmarks", MOST_LANDMARKS)):
         return None
     return (
         "A linear machine with squared hinge loss, for which any other kernel was approximated "
@@ -55,10 +69,16 @@ def _svm_note(own: Settings) -> str | None:
 
 
 def _forest(size: Size, own: Settings) -> Settings:
-    share = round(max(30 / sqrt(size.rows), 400 / size.events), 3)
+    share = round(max(40 / sqrt(size.rows), 400 / size.events), 3)
     if share > 0.8 or own.get("bootstrap") is False:
-        return {"n_estimators": 200}
-    return {"n_estimators": 120, "bootstrap": True, "max_samples": share}
+        return {"criterion": "entropy", "n_estimators": 200}
+    return {"criterion": "entropy", "n_estimators": 120, "bootstrap": True, "max_samples": share}
+
+
+def _extra_trees(size: Size, own: Settings) -> Settings:
+    # Random cuts need more columns to choose from, once there are events enough to choose well.
+    wider = {"max_features": round(min(0.4, 2 / sqrt(size.columns)), 3)}
+    return _forest(size, own) | (wider if size.events >= 300 else {})
 
 
 def _gradient_boosting(size: Size, own: Settings) -> Settings:
@@ -67,7 +87,7 @@ def _gradient_boosting(size: Size, own: Settings) -> Settings:
 
 
 def _xgboost(size: Size, own: Settings) -> Settings:
-    return {"subsample": 0.8, "colsample_bytree": 0.8, "max_bin": 64}
+    return {"subsample": 0.8, "colsample_bytree": 0.8, "max_bin": 64, "reg_lambda": 10}
 
 
 def _lightgbm(size: Size, own: Settings) -> Settings:
@@ -75,7 +95,7 @@ def _lightgbm(size: Size, own: Settings) -> Settings:
 
 
 def _catboost(size: Size, own: Settings) -> Settings:
-    return {"leaf_estimation_iterations": 1, "border_count": 32}
+    return {"leaf_estimation_iterations": 10 if size.events < 300 else 1, "border_count": 32}
 
 
 def _network(size: Size, own: Settings) -> Settings:
@@ -84,7 +104,7 @@ def _network(size: Size, own: Settings) -> Settings:
     return {
         "batch_size": batch,
         "learning_rate": round(0.001 * sqrt(own.get("batch_size", batch) / 16), 4),
-        "patience": 8 if size.events < 300 else 3,
+        "patience": 8 if size.events < 300 else 6 if size.events < 1500 else 3,
         "initialisations": 5 if size.events < 300 else 3 if size.events < 1500 else 2,
         "start_at_event_rate": True,
     }
@@ -94,29 +114,44 @@ ROUNDS = [10, 20, 30, 45, 65, 90, 120, 160, 220, 300, 400, 550, 750, 1000]
 
 
 def _boosting(
-    depth: str, rates: dict[int, float], settings: Callable[[Size, Settings], Settings]
+    depth: str, rates: dict[int, float], settings: Callable[[Size, Settings], Settings], cost: Cost
 ) -> Search:
-    grid: list[dict[str, list[Any]]] = [
-        {depth: [value], "learning_rate": [rate], "n_estimators": ROUNDS}
-        for value, rate in rates.items()
-    ]
-    return Search(grid, "n_estimators", events=300, settings=settings)
+    def paced(size: Size, own: Settings) -> Settings:
+        # With many events each tree is reliable, and longer steps lose nothing.
+        pace = 1 if size.events < 1500 else 1.5 if size.events < 5000 else 2
+        rate = rates.get(own.get(depth, 0), 0.1)
+        return settings(size, own) | {"learning_rate": round(pace * rate, 3)}
+
+    grid: Grids = [{depth: [value], "n_estimators": ROUNDS} for value in rates]
+    return Search(grid, "n_estimators", events=300, most_rows=100_000, settings=paced, cost=cost)
 
 
 LOGISTIC = Search(
-    [{"C": [0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10, 100]}], "C", patience=2, settings=_logistic
+    [{"C": [0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10, 100]}],
+    "C",
+    patience=2,
+    settings=_logistic,
+    cost=Cost(0.1, 0.05),
 )
+CURVES: Grids = [{"curve_penalty": [3000, 300, 30, 3], "penalty": [100, 10, 1]}]
+SPLINES = Search(
+    [CURVES[0] | {"penalty": [1000, 100, 10, 1]}], "curve_penalty", patience=2, cost=Cost(0.5, 0.2)
+)
+LASSO: Grids = [{"l1_ratio": [0.9, 0.5], "penalty": [4, 2, 1.4, 1, 0.5, 0.25]}]
+# Its strongest penalties may all leave the model empty, so it walks the whole path.
+ELASTIC_NET = Search(LASSO, "penalty", patience=6, cost=Cost(0.2, 0.08))
 SVM = Search(
     [
-        {"kernel": ["linear"], "C": [0.001, 0.01, 0.1, 1]},
+        {"kernel": ["linear"], "C": [0.0001, 0.001, 0.01, 0.1, 1]},
         {"kernel": ["rbf"], "gamma": [0.01], "C": [0.1, 1, 10, 100]},
         {"kernel": ["rbf"], "gamma": ["scale"], "C": [0.1, 1, 10, 100]},
     ],
     "C",
     events=200,
-    most_rows=8000,
+    most_rows=4000,
     settings=_svm,
     note=_svm_note,
+    cost=Cost(1.2, 1.2, scoring=1.0),
 )
 RANDOM_FOREST = Search(
     [{"min_samples_leaf": [27, 9, 3, 1]}],
@@ -124,15 +159,17 @@ RANDOM_FOREST = Search(
     events=200,
     lighter={"n_estimators": 30},
     settings=_forest,
+    cost=Cost(2.2, 4.5, scoring=4.0, any_refit=0.12),
 )
-EXTRA_TREES = RANDOM_FOREST
-GRADIENT_BOOSTING = _boosting("max_depth", {1: 0.2, 3: 0.1, 5: 0.1}, _gradient_boosting)
-XGBOOST = _boosting("max_depth", {1: 0.2, 3: 0.1, 5: 0.1}, _xgboost)
-LIGHTGBM = _boosting("num_leaves", {3: 0.15, 8: 0.1, 24: 0.1}, _lightgbm)
-CATBOOST = _boosting("depth", {3: 0.15, 6: 0.1}, _catboost)
-CURVES = [{"curve_penalty": [3000, 300, 30, 3], "penalty": [100, 10, 1]}]
-SPLINES = Search(CURVES, "curve_penalty", patience=2)
-LASSO: list[dict[str, list[Any]]] = [{"l1_ratio": [0.9, 0.5], "penalty": [4, 2, 1.4, 1, 0.5, 0.25]}]
-# Its strongest penalties may all leave the model empty, so it walks the whole path.
-ELASTIC_NET = Search(LASSO, "penalty", patience=6)
-NETWORK = Search(settings=_network)
+EXTRA_TREES = replace(
+    RANDOM_FOREST, settings=_extra_trees, cost=Cost(1.7, 2.8, scoring=4.5, any_refit=0.1)
+)
+GRADIENT_BOOSTING = _boosting(
+    "max_depth", {1: 0.3, 3: 0.1, 5: 0.1}, _gradient_boosting, Cost(1.1, 0.3, scoring=1.2)
+)
+XGBOOST = _boosting("max_depth", {1: 0.2, 3: 0.1, 5: 0.1}, _xgboost, Cost(0.7, 0.25))
+LIGHTGBM = _boosting(
+    "num_leaves", {3: 0.15, 8: 0.1, 24: 0.1}, _lightgbm, Cost(0.4, 0.2, scoring=1.2)
+)
+CATBOOST = _boosting("depth", {3: 0.15, 6: 0.1}, _catboost, Cost(1.1, 0.35, start=0.4))
+NETWORK = Search(settings=_network, cost=Cost(0, 0.35, any_refit=0.08, start=1.2))

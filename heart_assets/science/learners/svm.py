@@ -5,49 +5,54 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.kernel_approximation import Nystroem
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC, LinearSVC
 
 from heart_assets.science.learners.base import (
     Learner,
-    Responses,
     Training,
     Trial,
-    group_by,
     without,
 )
 from heart_assets.science.learners.registry import Settings
+
+OWN = ("landmarks", "calibration_folds")
 
 
 class SupportVectors(Learner):
     """With the setting `landmarks`, a linear machine on that many Nystroem features."""
 
     def build(self, settings: Settings, seed: int) -> SVC:
-        return SVC(**{"random_state": seed} | without(settings, "landmarks"))
+        return SVC(**{"random_state": seed} | without(settings, *OWN))
 
     def setting_names(self) -> Iterable[str]:
-        return [*super().setting_names(), "landmarks"]
+        return [*super().setting_names(), *OWN]
 
     def unfitted(self, settings: Settings, training: Training) -> SVC | LinearSVC:
         exact = self.build(settings, training.seed)
         if not settings.get("landmarks"):
             return exact
-        return LinearSVC(C=exact.C, class_weight=exact.class_weight, dual=False)
+        tolerance = settings.get("tol", 1e-4)
+        return LinearSVC(C=exact.C, class_weight=exact.class_weight, dual=False, tol=tolerance)
 
     def fit(self, settings: Settings, training: Training) -> Any:
         features = self._features(settings, training)
         if features is None:
-            return super().fit(settings, training)
+            return self._calibrated(settings, training)
         mapped = replace(training, matrix=features.transform(training.matrix))
-        return make_pipeline(features, super().fit(settings, mapped))
+        return make_pipeline(features, self._calibrated(settings, mapped))
 
-    def has_shortcut(self, settings: Settings) -> bool:
-        return bool(settings.get("landmarks"))
+    def _calibrated(self, settings: Settings, training: Training) -> Any:
+        if "calibration_folds" not in settings:
+            return super().fit(settings, training)
+        folds = training.splits(settings["calibration_folds"])
+        model = CalibratedClassifierCV(self.unfitted(settings, training), cv=folds, ensemble=False)
+        return model.fit(training.matrix, training.outcome, **training.fit_options)
 
-    def respond_together(self, candidates: dict[int, Settings], trial: Trial) -> Responses:
-        for group in group_by(candidates, lambda settings: without(settings, "C")):
-            yield from zip(group, self.respond_in_turn(list(group.values()), trial), strict=True)
+    def respond_alone(self, settings: Settings, trial: Trial) -> np.ndarray:
+        return next(self.respond_in_turn([settings], trial))
 
     def respond_in_turn(self, path: list[Settings], trial: Trial) -> Iterator[np.ndarray]:
         training, matrix, kind = trial
@@ -55,7 +60,7 @@ class SupportVectors(Learner):
             mapped = replace(training, matrix=features.transform(training.matrix))
             trial = Trial(mapped, features.transform(matrix), kind)
         for settings in path:
-            yield self.respond_alone(settings, trial)
+            yield super().respond_alone(settings, trial)
 
     def _features(self, settings: Settings, training: Training) -> Nystroem | None:
         exact, matrix = self.build(settings, training.seed), training.matrix

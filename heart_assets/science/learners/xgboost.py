@@ -9,6 +9,7 @@ from xgboost import Booster, DMatrix, QuantileDMatrix, XGBClassifier
 from heart_assets.science.learners.base import (
     Learner,
     Responses,
+    Training,
     Trial,
     from_risks,
     group_by,
@@ -56,36 +57,37 @@ class XGBoost(Learner):
         return settings.keys() <= COVERED and is_count(settings.get("n_estimators", 1))
 
     def respond_in_turn(self, path: list[Settings], trial: Trial) -> Iterator[np.ndarray]:
-        training, settings = trial.training, path[0]
-        if not self.has_shortcut(without(settings, "max_bin")):
-            yield from super().respond_in_turn(path, trial)
-            return
-        options = {"max_bin": settings.get("max_bin"), "nthread": 1}
-        binned = QuantileDMatrix(
-            training.matrix, training.outcome, weight=training.weight, **options
-        )
-        held_out = DMatrix(trial.matrix, nthread=1)  # the booster keeps its sums so far
-        parameters = self.build(settings, training.seed).get_xgb_params()
-        booster = _UnnamedBooster(parameters, [binned, held_out])
-        for done, size in pairwise([0, *(step["n_estimators"] for step in path)]):
-            for stage in range(done, size):
-                booster.update(binned, stage)
-            yield booster.predict(held_out, validate_features=False)
+        if self.has_shortcut(without(path[0], "max_bin")):
+            return self._grown(path, trial, _binned(trial.training, path[0].get("max_bin")))
+        return super().respond_in_turn(path, trial)
 
     def respond_together(self, candidates: dict[int, Settings], trial: Trial) -> Responses:
-        training, matrix, kind = trial
-        binned = QuantileDMatrix(
-            training.matrix, training.outcome, weight=training.weight, nthread=1
-        )
+        binned = _binned(trial.training, None)
         for group in group_by(candidates, _what_shapes_trees):
-            models = {index: self.build(found, training.seed) for index, found in group.items()}
-            sizes = {index: model.get_num_boosting_rounds() for index, model in models.items()}
-            booster = _UnnamedBooster(next(iter(models.values())).get_xgb_params(), [binned])
-            for stage in range(max(sizes.values())):
+            order = sorted(group, key=lambda index: _size(candidates[index]))
+            yield from zip(
+                order, self._grown([group[at] for at in order], trial, binned), strict=True
+            )
+
+    def _grown(self, path: list[Settings], trial: Trial, binned: DMatrix) -> Iterator[np.ndarray]:
+        """The responses of one booster, at each of these growing sizes."""
+        held_out = DMatrix(trial.matrix, nthread=1)  # the booster keeps its sums so far
+        parameters = self.build(path[0], trial.training.seed).get_xgb_params()
+        booster = _UnnamedBooster(parameters, [binned, held_out])
+        for done, size in pairwise([0, *map(_size, path)]):
+            for stage in range(done, size):
                 booster.update(binned, stage)
-            for index, size in sizes.items():
-                risks = booster.inplace_predict(matrix, iteration_range=(0, size))
-                yield index, from_risks(risks, kind)
+            yield from_risks(booster.predict(held_out, validate_features=False), trial.kind)
+
+
+def _binned(training: Training, bins: int | None) -> QuantileDMatrix:
+    return QuantileDMatrix(
+        training.matrix, training.outcome, weight=training.weight, max_bin=bins, nthread=1
+    )
+
+
+def _size(settings: Settings) -> int:
+    return XGBClassifier(n_estimators=settings.get("n_estimators")).get_num_boosting_rounds()
 
 
 def _what_shapes_trees(settings: Settings) -> Settings:

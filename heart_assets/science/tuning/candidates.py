@@ -2,11 +2,10 @@
 
 from itertools import product
 from math import prod
-from typing import Any
 
 from heart_assets.science.learners.registry import Settings
+from heart_assets.science.learners.searches import Grids
 
-Grids = list[dict[str, list[Any]]]
 MAX_CANDIDATES = 100_000
 
 

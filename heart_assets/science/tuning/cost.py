@@ -4,11 +4,12 @@ from heart_assets.science.cohort import Sample
 from heart_assets.science.fitting.importance import FEWEST_ROWS, SCORED_ROWS
 from heart_assets.science.fitting.plan import ModelPlan
 from heart_assets.science.learners.registry import Settings
-from heart_assets.science.learners.searches import Size
+from heart_assets.science.learners.searches import Cost, Search, Size
 from heart_assets.science.tuning.sized import sample_size, scored_folds
 
 CODED_PER_PREDICTOR = 1.5
 TYPICAL_TREES = 300
+ANY_INNER_FOLD = 0.02
 
 
 def coded_size(sample: Sample) -> Size:
@@ -19,21 +20,31 @@ def coded_size(sample: Sample) -> Size:
 
 def start_seconds(plan: ModelPlan) -> float:
     """What a worker spends on importing and compiling before its first fit of this learner."""
-    return 1.5 if plan.entry.libraries else 0.2
+    return _prior(plan).start
 
 
 def search_seconds(plan: ModelPlan, size: Size) -> float:
     """The whole inner search on a training set of this coded size."""
-    if plan.sized and plan.searches:
-        return scored_folds(plan, size) * refit_seconds(plan, size)
-    return grid_seconds(plan, size.rows, size.columns / CODED_PER_PREDICTOR)
+    if not (plan.sized and plan.searches):
+        return grid_seconds(plan, size.rows, size.columns / CODED_PER_PREDICTOR)
+    cells = _million_cells(plan, size, min(size.rows, plan.sized.most_rows or size.rows))
+    return scored_folds(plan, size) * (ANY_INNER_FOLD + plan.sized.cost.inner_fold * cells)
 
 
 def importance_seconds(plan: ModelPlan, rows: int, predictors: int, shuffles: int) -> float:
-    scored = min(
-        rows * predictors * shuffles, max(SCORED_ROWS, FEWEST_ROWS * predictors * shuffles)
-    )
-    return 2e-6 * scored
+    turns = predictors * shuffles
+    scored = min(rows * turns, max(SCORED_ROWS, FEWEST_ROWS * turns))
+    return scored / 1e6 * (_prior(plan).scoring + predictors / 300)
+
+
+def _prior(plan: ModelPlan) -> Cost:
+    return (plan.entry.search or Search()).cost
+
+
+def _million_cells(plan: ModelPlan, size: Size, rows: int) -> float:
+    """That a fit of a sized search reads: a tree may draw a share of the rows."""
+    assert plan.sized
+    return rows * size.columns / 1e6 * plan.sized.settings(size, plan.fixed).get("max_samples", 1)
 
 
 def grid_seconds(plan: ModelPlan, rows: int, columns: float) -> float:
@@ -55,6 +66,9 @@ def inner_fold_seconds(
 
 
 def refit_seconds(plan: ModelPlan, size: Size) -> float:
+    if plan.sized:
+        cost = plan.sized.cost
+        return cost.any_refit + cost.refit * _million_cells(plan, size, size.rows)
     rows, columns = size.rows, size.columns / CODED_PER_PREDICTOR
     typical = plan.candidates[len(plan.candidates) // 2]
     return plan.entry.cost.refit(plan.fixed | typical, _fit_seconds(plan, typical, rows, columns))

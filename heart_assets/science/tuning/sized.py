@@ -17,7 +17,7 @@ from heart_assets.science.metrics.scorers import Response
 from heart_assets.science.schemes.splits import rarer_patients
 from heart_assets.science.tuning.inner_fold import InnerFold
 
-WORTHWHILE = 3e-4  # a smaller gain, as a share of the score, does not prolong a search
+WORTHWHILE = 5e-4  # a smaller gain, as a share of the score, does not prolong a search
 
 
 def size_of(outcome: np.ndarray, patient: np.ndarray | None, columns: int) -> Size:
@@ -33,8 +33,10 @@ def candidates_at(plan: ModelPlan, size: Size) -> list[Settings]:
     if not plan.sized:
         return plan.candidates
     settled = {plan.entry.aliases.get(name, name) for name in plan.fixed}
-    sized = without(plan.sized.settings(size, plan.fixed), *settled)
-    return [candidate | sized for candidate in plan.candidates]
+    return [
+        candidate | without(plan.sized.settings(size, plan.fixed | candidate), *settled)
+        for candidate in plan.candidates
+    ]
 
 
 def scored_folds(plan: ModelPlan, size: Size) -> int:
@@ -69,20 +71,20 @@ def walk(plan: ModelPlan, learner: Learner, size: Size, folds: list[InnerFold]) 
             scores[index] = np.mean([fold.weighted_score(metric, found) for fold, found in pairs])
             yield sign * float(np.mean([fold.weighted_score(guide, each) for fold, each in pairs]))
 
-    paths = group_by(candidates, lambda settings: without(settings, search.along))
-    _lowest((_lowest(losses(path), search.patience) for path in paths), patience=1)
+    # Every path is begun: where shallow trees find nothing, deep ones still may.
+    for path in group_by(candidates, lambda settings: without(settings, search.along)):
+        _read_while_falling(losses(path), search.patience)
     return scores
 
 
-def _lowest(losses: Iterator[float], patience: int) -> float:
+def _read_while_falling(losses: Iterator[float], patience: int) -> None:
     """Reads on until `patience` losses in a row have been no better."""
     lowest, idle = next(losses), 0
     for loss in losses:
         idle = 0 if loss < lowest - WORTHWHILE * abs(lowest) else idle + 1
         lowest = min(lowest, loss)
         if idle == patience:
-            break
-    return lowest
+            return
 
 
 def _thinned(fold: InnerFold, most: int | None, kind: Response) -> InnerFold:
