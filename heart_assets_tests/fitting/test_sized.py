@@ -159,6 +159,16 @@ def test_it_finds_an_interaction_that_has_no_main_effect(name):
     assert roc_auc_score(test.outcome, model.predict(test.predictors)) > 0.75
 
 
+def test_boosting_outlasts_a_pause_before_it_finds_an_interaction():
+    random = np.random.default_rng(0)
+    x = pd.DataFrame(random.normal(size=(4000, 20))).add_prefix("x")
+    outcome = (random.random(4000) < np.where(x["x0"] * x["x1"] > 0, 0.7, 0.15)).astype(int)
+    train, test = (Sample(x, (), outcome).take(rows) for rows in np.split(np.arange(4000), [1600]))
+    plan = sized("gradient_boosting")
+    model = fit_model(plan, choose_on(plan, train).params, train)
+    assert roc_auc_score(test.outcome, model.predict(test.predictors)) > 0.7
+
+
 def test_deep_trees_are_tried_although_shallow_ones_found_nothing():
     noise = replace(TRAIN, outcome=np.random.default_rng(0).permutation(TRAIN.outcome))
     assert {each["max_depth"] for each in choose_on(sized("xgboost"), noise).tried} == {1, 3, 5}

@@ -123,7 +123,9 @@ def _boosting(
         return settings(size, own) | {"learning_rate": round(pace * rate, 3)}
 
     grid: Grids = [{depth: [value], "n_estimators": ROUNDS} for value in rates]
-    return Search(grid, "n_estimators", events=300, most_rows=100_000, settings=paced, cost=cost)
+    return Search(
+        grid, "n_estimators", patience=2, events=300, most_rows=100_000, settings=paced, cost=cost
+    )
 
 
 LOGISTIC = Search(

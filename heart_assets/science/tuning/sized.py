@@ -18,6 +18,7 @@ from heart_assets.science.schemes.splits import rarer_patients
 from heart_assets.science.tuning.inner_fold import InnerFold
 
 WORTHWHILE = 5e-4  # a smaller gain, as a share of the score, does not prolong a search
+CLEAR_RISE = 3e-3
 
 
 def size_of(outcome: np.ndarray, patient: np.ndarray | None, columns: int) -> Size:
@@ -78,12 +79,13 @@ def walk(plan: ModelPlan, learner: Learner, size: Size, folds: list[InnerFold]) 
 
 
 def _read_while_falling(losses: Iterator[float], patience: int) -> None:
-    """Reads on until `patience` losses in a row have been no better."""
+    """Reads on until `patience` losses in a row have been no better. A clear rise counts twice."""
     lowest, idle = next(losses), 0
     for loss in losses:
         idle = 0 if loss < lowest - WORTHWHILE * abs(lowest) else idle + 1
+        idle += loss > lowest + CLEAR_RISE * abs(lowest)
         lowest = min(lowest, loss)
-        if idle == patience:
+        if idle >= patience:
             return
 
 
