@@ -83,9 +83,10 @@ def _longtable(part: Part, caption: str, note: str) -> Iterator[str]:
     yield r"\bottomrule"
     if note:
         foot = r"p{\dimexpr\linewidth-2\tabcolsep-1pt}"
+        yield r"\addlinespace[3pt]"
         yield rf"\multicolumn{{{len(part.shares)}}}{{{foot}}}{{\raggedright {_text(note)}}} \\"
     yield r"\endlastfoot"
-    yield from map(line, table.rows)
+    yield ("\n\\addlinespace[3pt]\n" if any(part.stacked) else "\n").join(map(line, table.rows))
     yield r"\end{longtable}"
 
 

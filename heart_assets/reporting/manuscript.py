@@ -72,6 +72,8 @@ class _Manuscript:
             paragraph = document.paragraph(text, "Note" if "note" in element.classes else "Normal")
             if {"headline", "fault"} & set(element.classes):
                 paragraph.runs[0].bold = True
+            if element.xpath("preceding-sibling::*[1][self::h2] and following-sibling::figure"):
+                paragraph.paragraph_format.keep_with_next = True
 
 
 def write_manuscript(

@@ -91,6 +91,9 @@ class WordDocument:
         about.created = about.modified = datetime.now(UTC)
         self._style_ids = {name: self._define(name, *look) for name, look in _STYLES.items()}
         self._style_ids["List Bullet"] = document.styles["List Bullet"].style_id
+        # The next run replaces the file, so Word should steer an author to a copy.
+        read_only = f'<w:writeProtection {nsdecls("w")} w:recommended="1"/>'
+        document.settings.element.insert(0, parse_xml(read_only))
         page = document.sections[0]
         page.page_width, page.page_height = Mm(210), Mm(297)
         page.left_margin = page.right_margin = Mm(18)

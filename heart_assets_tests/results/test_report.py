@@ -89,7 +89,7 @@ def test_latex_holds_only_our_own_commands(hostile):
         r"\\(begin|end|end(first)?head|endlastfoot|caption|(top|mid|bottom)rule|text[a-z]+)\b"
         r"|\\((begin|end)group|footnotesize|setlength|tabcolsep|LTcapwidth|linewidth|tableroom)\b"
         r"|\\(edef|dimexpr|the|relax|ragged(left|right)|tabularnewline|(allow|line)break)\b"
-        r"|\\(multicolumn|addtocounter|ifdefined|Umathcode|else|fi)\b|\\[\\&%$#_{}]"
+        r"|\\(multicolumn|addlinespace|addtocounter|ifdefined|Umathcode|else|fi)\b|\\[\\&%$#_{}]"
         r"|\$(-|\^2|\\(pm|chi|rightarrow))\$"
     )
     paths = list((page.parent / "tables").glob("*.tex"))
@@ -137,6 +137,7 @@ def test_the_manuscript_has_all_that_the_page_has(hostile):
         assert "".join(element.text_content().split()) in written
     checklist = {row.cells[0].text: row.cells[2].text for row in document.tables[-1].rows}
     assert len(checklist) == 53
+    assert document.settings.element.xpath("w:writeProtection/@w:recommended") == ["1"]
     assert page.xpath("//*[@id='leaderboard']//b/text()")[0].rstrip(".") in checklist["23a"]
     assert document.sections[0].header.paragraphs[0].text == as_published_notice(
         tables.evidence.study
