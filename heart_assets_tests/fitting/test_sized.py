@@ -164,7 +164,7 @@ def test_boosting_outlasts_a_pause_before_it_finds_an_interaction():
     x = pd.DataFrame(random.normal(size=(4000, 20))).add_prefix("x")
     outcome = (random.random(4000) < np.where(x["x0"] * x["x1"] > 0, 0.7, 0.15)).astype(int)
     train, test = (Sample(x, (), outcome).take(rows) for rows in np.split(np.arange(4000), [1600]))
-    plan = sized("gradient_boosting")
+    plan = plan_of("gradient_boosting", validation="", tuning="sized")
     model = fit_model(plan, choose_on(plan, train).params, train)
     assert roc_auc_score(test.outcome, model.predict(test.predictors)) > 0.7
 

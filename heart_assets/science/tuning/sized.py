@@ -18,7 +18,7 @@ from heart_assets.science.schemes.splits import rarer_patients
 from heart_assets.science.tuning.inner_fold import InnerFold
 
 WORTHWHILE = 5e-4  # a smaller gain, as a share of the score, does not prolong a search
-CLEAR_RISE = 3e-3
+CLEAR_RISE = 0.01
 
 
 def size_of(outcome: np.ndarray, patient: np.ndarray | None, columns: int) -> Size:
