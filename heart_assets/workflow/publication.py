@@ -28,6 +28,7 @@ from heart_assets.workflow.study_run import StudyRun
 from heart_assets.workflow.tasks import requirements
 
 LEADERBOARD_METRICS = ("roc_auc", "accuracy", "brier", "calibration_slope")
+EDITABLE = (".docx", ".tex")
 HISTORY_METRICS = ("roc_auc", "pr_auc", "accuracy", "brier", "log_loss", "calibration_slope")
 
 
@@ -90,6 +91,7 @@ def publish(run: StudyRun) -> pd.DataFrame:
     entry = _entry(run, report)
     row = {"run_id": session.run_id, "finished_at": run.finished_at, "study_file": study.text}
     row |= {"description": study.description, "as_published": study.replication.as_published}
+    _set_aside_edits(run)
     with draft_warehouse(home, session.connection, session.fitter.progress.say) as draft:
         for name, table in TABLES.items():
             if table is RUN_HISTORY:
@@ -117,6 +119,16 @@ def publish(run: StudyRun) -> pd.DataFrame:
     home.unpublished_marker(study.name).unlink(missing_ok=True)
     delete(unneeded(home, spare_previous=True))
     return pd.DataFrame([row])
+
+
+def _set_aside_edits(run: StudyRun) -> None:
+    """Renames the manuscript or a LaTeX table that an author has changed in place."""
+    home = run.session.home
+    for name, (_, written) in run.previous.get("outputs", {}).items():
+        file = home.root / name
+        if file.suffix in EDITABLE and file.is_file() and (found := checksum(file)) != written:
+            kept = file.rename(file.with_stem(f"{file.stem}_edited_{found[:8]}"))
+            run.session.fitter.progress.say(f"{name} was edited, and is kept as {kept.name}.")
 
 
 def store_folders(run: StudyRun) -> list[str]:

@@ -49,6 +49,16 @@ def test_a_dropped_table_is_stale_and_is_made_again(home):
     assert "fresh" in heart(home, "status").stdout
 
 
+def test_a_manuscript_that_was_edited_in_place_is_kept(home):
+    manuscript = Home(home).report("small").with_name("manuscript.docx")
+    manuscript.write_bytes(b"A week of writing")
+    assert "manuscript.docx was edited" in heart(home, "run", "small").stderr
+    heart(home, "clean")
+    [kept] = manuscript.parent.glob("*_edited_*")
+    assert kept.read_bytes() == b"A week of writing"
+    assert manuscript.read_bytes().startswith(b"PK")
+
+
 def test_a_study_whose_file_is_gone_is_stale(home):
     (Home(home).studies / "small.toml").unlink()
     assert "fresh" not in heart(home, "status").stdout
