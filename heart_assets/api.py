@@ -65,6 +65,9 @@ def run_study(
     *,
     name: str = "notebook",
     positive: Value | Sequence[Value] | None = None,
+    time: str | None = None,
+    horizon: float | Sequence[float] | None = None,
+    competing: Value | Sequence[Value] | None = None,
     id: str | None = None,
     site: str | None = None,
     models: Sequence[str] | None = None,
@@ -74,12 +77,14 @@ def run_study(
 ) -> StudyResults:
     """Saves the frame and a study file under the home, and runs that study.
 
+    With `time` and `horizon`, it is a time-to-event study.
     `settings` holds any other key of a study file, by section: `{"validation": {"repeats": 2}}`.
     Raises `heart_assets.errors.HeartError` for anything that `heart run` would refuse.
     """
     place = _home(home)
     path = place.studies / f"{name}.toml"
     data = {"outcome": outcome, "positive": positive, "id": id, "site": site}
+    data |= {"time": time, "horizon": horizon, "competing": competing}
     sections: dict[str, Any] = {key: dict(values) for key, values in (settings or {}).items()}
     sections["data"] = sections.get("data", {}) | {"files": [f"{name}.parquet"]}
     sections["data"] |= {key: value for key, value in data.items() if value is not None}
@@ -132,7 +137,7 @@ def predict(
         own = patients if isinstance(patients, pd.DataFrame) else scored.batch.written
         names = zip(own.columns, scored.batch.written.columns, scored.header, strict=True)
         own = own.set_axis([given if read == new else new for given, read, new in names], axis=1)
-        added = scored.added.astype(dict.fromkeys(scored.added.columns[1:], "str"))
+        added = scored.added.astype(dict.fromkeys(scored.added.select_dtypes("category"), "str"))
         parts.append(pd.concat([own.reset_index(drop=True), added], axis=1))
     for text in scoring.warnings:
         warnings.warn(text, stacklevel=2)

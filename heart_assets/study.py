@@ -37,6 +37,11 @@ def _with_none(value: Any) -> Any:
 Value = bool | int | float | str
 Values = Annotated[list[Value], BeforeValidator(_as_list)]
 Texts = Annotated[list[str], BeforeValidator(_as_list)]
+Horizons = Annotated[
+    list[Annotated[float, Field(gt=0, allow_inf_nan=False)]],
+    Field(max_length=20),
+    BeforeValidator(_as_list),
+]
 Name = Annotated[str, StringConstraints(pattern=NAME_PATTERN)]
 Grid = dict[str, Annotated[list[Any], Field(min_length=1)]]
 
@@ -52,6 +57,10 @@ class Data(Section):
     encoding: str | None = None  # of every file; UTF-8 unless named
     outcome: str
     positive: Values | None = None
+    time: str | None = None  # to the event, or to the end of follow-up
+    time_unit: Literal["hours", "days", "weeks", "months", "years"] | None = None
+    horizon: Horizons = []  # the first decides
+    competing: Values = []  # values of the outcome that rule the event out
     id: str | None = None
     site: str | None = None
     date: str | None = None
@@ -67,6 +76,16 @@ class Data(Section):
     def _has_one_source(self) -> Self:
         if bool(self.files) == bool(self.dataset):
             raise ValueError("needs `files` (or a bundled `dataset`, but not both)")
+        return self
+
+    @model_validator(mode="after")
+    def _has_time_and_horizon(self) -> Self:
+        if self.time is None and (self.horizon or self.competing or self.time_unit):
+            raise ValueError("`horizon`, `competing` and `time_unit` need the column `time`")
+        if self.time is not None and not self.horizon:
+            raise ValueError("`time` needs a `horizon`: the time by which risks are predicted")
+        if len(set(self.horizon)) < len(self.horizon):
+            raise ValueError("`horizon` lists a time twice")
         return self
 
 
@@ -168,6 +187,8 @@ class StudyFile(Section):
             raise ValueError("data.site: leave_one_site_out needs the column that holds the site")
         if self.validation.scheme == "temporal" and not self.data.date:
             raise ValueError("data.date: the temporal scheme needs the column that holds the date")
+        if self.data.time and self.models.class_weights != "none":
+            raise ValueError("models.class_weights: a time-to-event study has no classes to weight")
         if not (self.fits_models or self.scores or self.data.comparators):
             raise ValueError("models.names: with no model, the study needs a [scores.NAME] table")
         return self

@@ -39,7 +39,11 @@ STUDY = {"study": text("The study's name.")}
 MODEL = {"model": text("The model's name, or a comparator's column.")}
 FOLD = {"repeat": integer("The repeat, from 0."), "fold": integer("The outer fold, from 0.")}
 ROW = {"row_id": integer("The row's position in the study's cohort, from 0.")}
-RISK = {"outcome": integer("1 for the event, else 0."), "risk": number("The predicted risk.")}
+OUTCOME = {"outcome": integer("1 for the event, else 0; NULL if censored by the first horizon.")}
+RISK = OUTCOME | {"risk": number("The predicted risk, by the first horizon if there is one.")}
+HORIZON = {"horizon": number("The time by which the risk is given.")}
+CAUSE = {"cause": text("Of a Cox model: event or competing.")}
+HAZARD_RATIO = {"hazard_ratio": number("Of a Cox model, in place of odds_ratio.")}
 RUN = {
     "run_id": text("The id of the Dagster run."),
     "finished_at": Column("TIMESTAMP", "When the run's results were complete, in UTC."),
@@ -99,6 +103,11 @@ PREDICTIONS = Table(
     "predictions",
     "One row for each held-out risk of each model in each outer fold.",
     MODEL | FOLD | ROW | RISK,
+)
+HORIZON_PREDICTIONS = Table(
+    "horizon_predictions",
+    "One row for each held-out risk of each model by each horizon after the first.",
+    MODEL | FOLD | ROW | HORIZON | {"risk": number("The predicted risk.")},
 )
 TUNING = Table(
     "tuning",
@@ -171,14 +180,30 @@ EQUATIONS = Table(
     | {
         "predictor": text("The column; NULL for the intercept."),
         "level": text("The level that the term stands for; NULL for a number."),
-        "coefficient": number("What the term is multiplied by, in the log odds."),
+        "coefficient": number("What the term is multiplied by, in the log odds or hazard."),
         "odds_ratio": number("exp(coefficient); NULL for the intercept and within a spline."),
         "imputed": text("The value that stands in when the predictor is missing, or `chained`."),
         "term": text(
             "For a value x: intercept (1), linear (x), cubic (max(x - knot, 0)^3), logit "
-            "(ln(x / (1 - x))), level (1 if x is the level) or missing (1 if x was missing)."
+            "(ln(x / (1 - x))), level (1 if x is the level) or missing (1 if x was missing). "
+            "A baseline's coefficient is the cumulative hazard by its time, where the sum is 0."
         ),
         "knot": number("Of a cubic term."),
+    }
+    | CAUSE
+    | {"time": number("Of a baseline term.")}
+    | HAZARD_RATIO,
+)
+PROPORTIONAL_HAZARDS = Table(
+    "proportional_hazards",
+    "One row for each predictor of each final Cox model, with a test that its effect changes.",
+    MODEL
+    | CAUSE
+    | {
+        "predictor": text("The column; NULL for all together."),
+        "statistic": number("Grambsch and Therneau's χ², against the rank of the event time."),
+        "df": integer("Its degrees of freedom."),
+        "p_value": number("Unadjusted. A small one speaks against proportional hazards."),
     },
 )
 _EFFECT = MODEL | {
@@ -189,6 +214,7 @@ _EFFECT = MODEL | {
     "odds_ratio": number("With the other predictors held fixed."),
     "ci_low": number("The lower end of an approximate 95% interval, given the chosen penalty."),
     "ci_high": number("Its upper end. NULL for logistic_regression, and if dropped or fixed."),
+    **HAZARD_RATIO,
 }
 EFFECTS = Table(
     "effects", "One row for each point of each number's curve in a final additive model.", _EFFECT
@@ -250,6 +276,7 @@ RECORDED = (
     FOLDS,
     MODELS,
     PREDICTIONS,
+    HORIZON_PREDICTIONS,
     TUNING,
     FOLD_IMPORTANCE,
     LEARNING_CURVES,
@@ -259,6 +286,7 @@ RECORDED = (
     EQUATIONS,
     EFFECTS,
     ODDS_RATIOS,
+    PROPORTIONAL_HAZARDS,
     FOLD_KEPT,
     MISSING_DATA_PREDICTIONS,
     LEAK_STEPS,

@@ -28,6 +28,10 @@ _CHECKS = {
         "No predictor gives the outcome away, or is follow-up time or length of stay.",
         ("outcome_leak", "follow_up"),
     ),
+    "follow_up_is_sound": (
+        "Any follow-up has its times, reaches the horizon, and is not censored by the predictors.",
+        ("missing_time", "zero_time", "short_follow_up", "censored_values", "explained_censoring"),
+    ),
     "values_are_plausible": (
         "No value is a code for missing, or impossible.",
         ("coded_gaps", "impossible_values", "stray_words", "zero_values"),

@@ -15,6 +15,7 @@ from heart_assets.reading.cleaning import named_column
 from heart_assets.reading.dates import parse_dates
 from heart_assets.reading.scores import Formula, study_formulas
 from heart_assets.reading.source import PREDICTOR_ROLES, CleanTable, SourceTable, with_role
+from heart_assets.reading.timing import read_follow_up
 from heart_assets.science.cohort import Cohort, Sample
 from heart_assets.study import Study
 
@@ -65,12 +66,14 @@ def build_cohort(
     for name in scores:
         if not scores[name].count():
             raise InputError(f"{source.name}: the score {name!r} has no value in any row.")
+    follow_up = read_follow_up(study, source, cleaned.labelling)
     cohort = Cohort(
         Sample(
             frame[with_role(roles, *PREDICTOR_ROLES)],
             tuple(with_role(roles, "categorical")),
-            cleaned.outcome[rows],
+            follow_up.event if follow_up else cleaned.outcome[rows],
             patient,
+            follow_up,
         ),
         site,
         comparators=scores,
@@ -129,9 +132,11 @@ def patient_codes(patient: np.ndarray) -> np.ndarray | None:
 def flow_steps(cleaned: CleanTable, cohort: Cohort) -> list[dict[str, Any]]:
     sample, labelled = cohort.sample, len(cleaned.outcome)
     patients = len(sample) if sample.patient is None else int(sample.patient.max()) + 1
+    untimed = cleaned.rows_without_time
     steps = (
-        ("Rows read", 0, labelled + cleaned.rows_without_outcome),
-        ("Rows with no outcome left out", cleaned.rows_without_outcome, labelled),
+        ("Rows read", 0, labelled + untimed + cleaned.rows_without_outcome),
+        ("Rows with no outcome left out", cleaned.rows_without_outcome, labelled + untimed),
+        *[("Rows with no time left out", untimed, labelled)] * bool(untimed),
         ("Exact copies dropped", labelled - len(sample), len(sample)),
         ("Patients analysed", 0, patients),
     )

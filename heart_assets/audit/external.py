@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from heart_assets.audit.censoring import horizon_findings
 from heart_assets.audit.cohorts import patient_codes, score_columns
 from heart_assets.audit.findings import (
     KEPT,
@@ -50,6 +51,7 @@ from heart_assets.reading.personal import quoted
 from heart_assets.reading.redcap import one_row_per_record
 from heart_assets.reading.scores import Formula
 from heart_assets.reading.source import MAX_LEVELS, CleanTable, SourceTable, with_role
+from heart_assets.reading.timing import read_follow_up, with_times
 from heart_assets.science.cohort import Cohort, Sample
 from heart_assets.science.evaluation.levels import as_levels
 from heart_assets.study import Study
@@ -79,8 +81,9 @@ def external_cohort(
         for name, codes in gaps.items()
         if not is_among(cohort.sample.predictors[name], codes).any()
     }
-    findings = missing_outcome(len(table.frame) - len(outcome), outcome_name)
-    findings += reading_findings(table)
+    untimed = sum(note.rows for note in source.notes if note.kind == "missing_time")
+    findings = missing_outcome(len(table.frame) - len(outcome) - untimed, outcome_name)
+    findings += reading_findings(source)
     findings += [gap_finding(source, name, codes) for name, codes in gaps.items()]
     source = source if published else without_gaps(source, gaps)
     identity = identify(source, roles, outcome, None if known is None else known.patient)
@@ -114,14 +117,17 @@ def external_cohort(
     source, rows = source.take(scorable), rows[scorable]
     scores, notes = score_columns(map(Formula.restore, cohort.formulas.values()), source)
     findings += notes
-    findings = [replace(f, message=f"External file {table.name}: {f.message}") for f in findings]
-    if not len(rows):
-        return None, findings
-    patient = None if published else patient_codes(identity.patient[rows])
-    sample = Sample(
-        source.frame[predictors], cohort.sample.categorical, outcome[rows].astype(np.int64), patient
-    )
-    return Cohort(sample, comparators=scores), findings
+    scored = None
+    if len(rows):
+        patient = None if published else patient_codes(identity.patient[rows])
+        follow_up = read_follow_up(study, source, cleaned.labelling)
+        event = follow_up.event if follow_up else outcome[rows].astype(np.int64)
+        columns = source.frame[predictors], cohort.sample.categorical
+        scored = Cohort(Sample(*columns, event, patient, follow_up), comparators=scores)
+        findings += horizon_findings(study, scored.sample, study.data.horizon[:1])
+    return scored, [
+        replace(f, message=f"External file {table.name}: {f.message}") for f in findings
+    ]
 
 
 def _in_training_terms(
@@ -144,7 +150,12 @@ def _in_training_terms(
         )
     labelled = np.flatnonzero(~np.isnan(outcome))
     table = table.take(labelled)
-    columns = dict(score_frame(table, seen, {}).items()) | {outcome_name: table.frame[own]}
+    times = {}
+    for name in with_role(cleaned.roles, "time"):
+        (spelt,) = find_columns(table.name, list(table.frame), [name])
+        table, timed = with_times(table, spelt)
+        labelled, times[name] = labelled[timed], table.frame[spelt]
+    columns = dict(score_frame(table, seen, {}).items()) | {outcome_name: table.frame[own]} | times
     for formula in map(Formula.restore, cohort.formulas.values()):
         columns = dict(score_frame(table, formula.inputs, {}).items()) | columns
     for name in with_role(cleaned.roles, "id", "identifier", "date"):

@@ -1,6 +1,7 @@
 """Columns that hold how long a patient was followed, or stayed: known only with the outcome."""
 
 import re
+import shlex
 
 import numpy as np
 from scipy.special import kolmogorov
@@ -31,15 +32,17 @@ _STAY = (
 )
 _BARE = rf"t|{_SPAN}|zeit|tiempo|temps|tempo|dias|días|jours"
 _KINDS = {"follow-up time": _FOLLOW_UP, "length of stay": _STAY, "": _BARE}
-_ADVICE = {
-    "follow-up time": "Data in which follow-up differs need a time-to-event analysis.",
-    "length of stay": "It is a predictor only if the stay has ended when the risk is asked for.",
-}
 
 
 def follow_up_findings(
-    source: SourceTable, names: list[str], outcome_name: str, event: np.ndarray, keep: list[str]
+    source: SourceTable,
+    names: list[str],
+    outcome_name: str,
+    event: np.ndarray,
+    keep: list[str],
+    timed: bool,
 ) -> list[Finding]:
+    """`timed` says that the study has a time column of its own."""
     findings = []
     for name in names:
         kind, column = _named_kind(name, outcome_name), source.frame[name]
@@ -64,7 +67,17 @@ def follow_up_findings(
         if name in keep:
             findings.append(Finding("follow_up", "info", fact, KEPT, *where))
         else:
-            message = f"{fact} It is not known at the start, so it leaks. {_ADVICE[kind]}"
+            message = f"{fact} It is not known at the start, so it leaks."
+            if kind != "follow-up time":
+                message += (
+                    " It is a predictor only if the stay has ended when the risk is asked for."
+                )
+            elif not timed:
+                options = shlex.join(["--outcome", outcome_name, "--time", name])
+                message += (
+                    " Data in which follow-up differs need a time-to-event study: "
+                    f"`heart init FILE {options} --horizon N`, for the risk by time N."
+                )
             findings.append(column_error("follow_up", message, *where))
     return findings
 

@@ -103,7 +103,8 @@ def gap_pattern_findings(
         + "."
     )
     action = (
-        "Models get imputed values and no marker of a gap, but may still learn who was measured. "
+        "Models may learn who was measured: from imputed values, or from the markers that "
+        '`missing_data = "indicator"` adds. '
         "With several sites, validate by leave_one_site_out."
     )
     where = example_rows(source, rows)

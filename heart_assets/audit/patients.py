@@ -52,7 +52,7 @@ def identify(
     certain, likely = [alike.groups(alike.certain)], [alike.groups(alike.likely)]
     if known_patient is not None:
         certain.append(known_patient)
-    others = frame.drop(columns=with_role(roles, "outcome", "constant"))
+    others = frame.drop(columns=with_role(roles, "outcome", "time", "constant"))
     if others.shape[1] > predictors.shape[1] and alike.pattern.max() + 1 < rows:
         # With coarse predictors, a date or a name that agrees too can settle it.
         whole = find_lookalikes(others, outcome)
@@ -69,6 +69,8 @@ def identify(
     content = pd.DataFrame({"pattern": alike.pattern, "outcome": outcome})
     for name in with_role(roles, "outcome") if outcome is None else []:
         content["outcome"] = frame[name]
+    for name in with_role(roles, "time"):  # a copy ends at the same time, in the same way
+        content["ending"] = group_rows(frame[[name, *with_role(roles, "outcome")]])
     copies = []
     if len(pd.unique(declared)) < rows and ids:
         # Two visits of one patient can look alike, so only a whole row repeated is a copy.

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from heart_assets.audit.censoring import censoring_findings, second_times
 from heart_assets.audit.checks import CHECKS, KINDS, Check
 from heart_assets.audit.cohorts import build_cohort, flow_steps
 from heart_assets.audit.external import external_cohort
@@ -71,6 +72,12 @@ def prepare(study: Study, cleaned: CleanTable, external: list[SourceTable]) -> P
         findings = [
             found for found in findings if (found.kind, found.column_name) != ("date", date)
         ]
+    findings += censoring_findings(study, cohort, cleaned.labelling)
+    findings += second_times(
+        cohort.sample,
+        keep,
+        {f.column_name for f in findings if f.kind in KINDS["outcome_is_hidden"]},
+    )
     cohorts = {}
     for name, table in zip(distinct_names([t.name for t in external]), external, strict=True):
         scorable, notes = external_cohort(study, table, cleaned, audit, cohort, references)

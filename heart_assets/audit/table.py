@@ -160,7 +160,8 @@ def _leaks(
     if event is None:
         return findings
     (outcome_name,) = with_role(roles, "outcome")
-    findings += follow_up_findings(sample, list(kinds), outcome_name, event, keep)
+    timed = bool(with_role(roles, "time"))
+    findings += follow_up_findings(sample, list(kinds), outcome_name, event, keep, timed)
     named = {found.column_name for found in findings}
     given_away = leaks.leak_findings(sample, kinds, event, keep)
     return findings + [found for found in given_away if found.column_name not in named]

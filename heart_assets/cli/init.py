@@ -1,12 +1,16 @@
 """`heart init`: a study file for a user's own cohort, and what each column was taken for."""
 
 import argparse
+import math
 import os
 import re
 import tempfile
 import unicodedata
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from heart_assets.audit.preparation import Prepared, prepare
 from heart_assets.cli.findings import print_findings, write_any_text
@@ -16,9 +20,13 @@ from heart_assets.reading import merge_tables, read_table
 from heart_assets.reading.cells import is_among, label, unify_levels
 from heart_assets.reading.cleaning import StrayError, absent_column, clean, without_gaps
 from heart_assets.reading.codes import cells_among, with_labelled
-from heart_assets.reading.labelling import UnclearOutcome, label_outcome, lone_outcomes
+from heart_assets.reading.labelling import UnclearOutcome, lone_outcomes
 from heart_assets.reading.settings import setting
 from heart_assets.reading.source import SourceTable
+from heart_assets.reading.timing import UnclearCompeting, label_endings
+from heart_assets.science.cohort import Sample
+from heart_assets.science.evaluation.horizons import endings
+from heart_assets.science.outcomes.horizons import horizon_words
 from heart_assets.science.schemes.registry import outer_folds
 from heart_assets.study import NAME_PATTERN, Study, parse_study
 from heart_assets.workflow.catalog import study_files
@@ -30,6 +38,9 @@ _DATA_KEYS: dict[str, tuple[str, Any]] = {
     "encoding": ("of every file of this study", None),
     "outcome": ("", None),
     "positive": ("the value or values that mark the event", None),
+    "time": ("to the event or to censoring", None),
+    "horizon": ("risks are by this time; of several, the first decides", None),
+    "competing": ("the value or values that rule the event out", None),
     "id": ("a patient's rows never straddle a split", "patient"),
     "site": ("the hospital or centre", "hospital"),
     "date": ("when each row was recorded", "admitted"),
@@ -54,6 +65,12 @@ folds = 5
 
 
 def execute(arguments: argparse.Namespace) -> int:
+    if bool(arguments.time) != bool(arguments.horizon) or (
+        arguments.competing and not arguments.time
+    ):
+        raise StudyError("A time-to-event study needs both --time COL and --horizon N.")
+    if not all(0 < horizon < math.inf for horizon in arguments.horizon or []):
+        raise StudyError("--horizon: give a time above 0, in the unit of the --time column.")
     home = Home.from_environment()
     path = home.studies / f"{_free_name(home, arguments)}.toml"
     tables = [read_table(file, arguments.table, arguments.encoding) for file in arguments.files]
@@ -115,7 +132,7 @@ def _data_section(
         "table": arguments.table,
         "encoding": arguments.encoding,
     }
-    for option in ("outcome", "id", "site", "date", "score"):
+    for option in ("outcome", "time", "id", "site", "date", "score"):
         name = getattr(arguments, option)
         data[option] = None if name is None else column(option, name)
     for option in ("exclude", "categorical"):
@@ -126,19 +143,32 @@ def _data_section(
     }
     data["missing"] = {name: words for name, words in marks.items() if words}
     outcome = unify_levels(without_gaps(source, data["missing"]).frame[data["outcome"]])
-    named = arguments.positive and [
-        part
-        for value in arguments.positive
-        for part in ([value] if is_among(outcome, [value]).any() else value.split(","))
-    ]
-    named = named and with_labelled(source, data["outcome"], named)
+
+    def values(given: list[str] | None) -> list[Any]:
+        named = [
+            part
+            for value in given or []
+            for part in ([value] if is_among(outcome, [value]).any() else value.split(","))
+        ]
+        return with_labelled(source, data["outcome"], named)
+
     try:
-        data["positive"] = label_outcome(outcome, named).positive
+        labelling = label_endings(
+            outcome, values(arguments.positive) or None, values(arguments.competing)
+        )
+    except UnclearCompeting as error:
+        raise StudyError(f"--competing: {error}") from None
     except UnclearOutcome as error:
         advice = " Name the value or values that mark the event with --positive."
+        advice += " Name any competing event with --competing." * bool(arguments.time)
         lone = lone_outcomes(source, outcome)
         raise StudyError(f"{error}{lone}{advice if error.choices else ''}") from None
-    return data
+    horizons = list(dict.fromkeys(arguments.horizon or []))
+    return data | {
+        "positive": labelling.positive,
+        "competing": labelling.competing,
+        "horizon": horizons,
+    }
 
 
 def _study_text(data: dict[str, Any], source: SourceTable) -> str:
@@ -153,11 +183,13 @@ def _study_text(data: dict[str, Any], source: SourceTable) -> str:
     if data["date"]:
         scheme, others = "temporal", 'trains on earlier periods; or "repeated_folds"'
     names = '# names = ["logistic_regression", "catboost"]  # all fourteen, unless some are named'
+    if data["time"]:
+        names = '# names = ["cox", "catboost"]  # all twelve, unless some are named'
     scores = '# [scores.old]  # an existing score\n# column = "old_risk"  # or sql = "..."\n'
     if data["score"]:
         name = "_".join(re.findall(r"[A-Za-z0-9]+", data["score"]))[:64] or "score"
         scores = f"[scores.{name}]\n{setting('column', data['score'])}\n"
-        named = {data[role] for role in ("outcome", "id", "site", "date", "score")}
+        named = {data[role] for role in ("outcome", "time", "id", "site", "date", "score")}
         names += "; [] fits none"
         if not set(source.frame) - named - set(data["exclude"]):
             names = "names = []  # there is no predictor, so the score is validated alone"
@@ -178,6 +210,22 @@ def _write_new(path: Path, text: str) -> None:
             raise _exists(path) from None
 
 
+def _outcome_lines(study: Study, sample: Sample) -> Iterator[str]:
+    if (follow_up := sample.follow_up) is None:
+        share = label(round(100 * sample.outcome.mean(), 1))
+        yield f"Rows with the event: {sample.outcome.sum():,} ({share}%)"
+        return
+    median, longest = (f"{round(at, 2):,.10g}" for at in np.quantile(follow_up.time, [0.5, 1]))
+    yield f"Time to the event or to censoring: median {median}, longest {longest}"
+    for row in endings(follow_up):
+        risk = f" (risk {row['risk']:.1%})" * bool(row["uncensored"])
+        competing = f"{row['competing']:,} with a competing event, " * follow_up.competes
+        yield (
+            f"By {horizon_words(study.data, row['horizon'])}: {row['events']:,} with the event"
+            f"{risk}, {competing}{row['censored']:,} censored, {row['followed']:,} followed beyond"
+        )
+
+
 def _report(study: Study, prepared: Prepared) -> None:
     write_any_text()
     width = min(32, prepared.columns["name"].str.len().max())
@@ -187,8 +235,7 @@ def _report(study: Study, prepared: Prepared) -> None:
     for step in prepared.flow.itertuples():
         if step.removed or step.position in (0, len(prepared.flow) - 1):
             print(f"{step.step}: {step.removed or step.remaining:,}")
-    outcome = prepared.cohort.sample.outcome
-    print(f"Rows with the event: {outcome.sum():,} ({label(round(100 * outcome.mean(), 1))}%)\n")
+    print(*_outcome_lines(study, prepared.cohort.sample), "", sep="\n")
     notable = prepared.findings[prepared.findings["severity"] != "info"]
     if len(notable):
         print_findings(notable.to_dict("records"))

@@ -71,6 +71,18 @@ def build_parser() -> argparse.ArgumentParser:
         init.add_argument(
             flag, nargs="+", action="extend", default=[], metavar=metavar, help=meaning
         )
+    init.add_argument("--time", metavar="COL", help="the time to the event or to censoring")
+    init.add_argument(
+        "--horizon",
+        nargs="+",
+        action="extend",
+        type=float,
+        metavar="N",
+        help="predict the risk by this time; of several, the first decides",
+    )
+    init.add_argument(
+        "--competing", nargs="+", action="extend", metavar="VALUE", help="what rules the event out"
+    )
     init.add_argument("--id", metavar="COL", help="the patient's identifier")
     init.add_argument("--site", metavar="COL", help="the hospital or centre")
     init.add_argument(

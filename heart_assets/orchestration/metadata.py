@@ -68,7 +68,8 @@ def value_metadata(run: Values, node: Node) -> dict[str, Any]:
 def fold_metadata(run: StudyRun, name: str, fold: Fold) -> dict[str, Any]:
     model, task = run.fits.models[name], run.fits.fold_tasks[name][fold.name]
     risk = model.store.require(task.key)["risk"]
-    scored = Scored.of(model.sample.outcome[fold.test], risk[None], None, 0.5)
+    follow_up = model.sample.follow_up and model.sample.follow_up.take(fold.test)
+    scored = Scored.of(model.sample.outcome[fold.test], risk[None], None, 0.5, follow_up)
     roc_auc = float(measure(scored.tallies[0], ["roc_auc"])[0, 0])
     return {
         "roc_auc": None if pd.isna(roc_auc) else roc_auc,

@@ -26,7 +26,6 @@ from heart_assets.reading.columns import PAIR, RoleGuesser, describe
 from heart_assets.reading.labelling import (
     UnclearOutcome,
     encode_outcome,
-    label_outcome,
     lone_outcomes,
 )
 from heart_assets.reading.personal import is_sentence, personal_role, quoted, stray_notes
@@ -42,12 +41,14 @@ from heart_assets.reading.source import (
     SourceTable,
     with_role,
 )
+from heart_assets.reading.timing import UnclearCompeting, label_endings, with_times
 from heart_assets.study import Study
 
 # A word that tells something of the value, which "missing" would lose.
 _MEASURED = r"(?i)[\d<>≤≥]|high|low|neg|trace|detect|inf|\b(u?lo[dq]|lloq|bdl|bql)\b"
 _DECLARED: dict[str, tuple[Role, str]] = {
     "outcome": ("outcome", ""),
+    "time": ("time", ""),
     "id": ("id", "a patient's rows stay on one side of every split"),
     "site": ("site", ""),
     "date": ("date", "when the row was recorded; not a predictor"),
@@ -114,11 +115,15 @@ def clean(source: SourceTable, study: Study) -> CleanTable:
     }
     (outcome_name,) = with_role(declared, "outcome")
     source = one_row_per_record(without_gaps(source, gaps), outcome_name)
-    _require_outcome_in_every_file(source, outcome_name)
+    for name in with_role(declared, "outcome", "time"):
+        _require_in_every_file(source, name, declared[name].role)
     column = unify_levels(source.frame[outcome_name])
     positive = study.data.positive and with_labelled(source, outcome_name, study.data.positive)
+    competing = with_labelled(source, outcome_name, study.data.competing)
     try:
-        labelling = label_outcome(column, positive)
+        labelling = label_endings(column, positive, competing)
+    except UnclearCompeting as error:
+        raise StudyError(f"{study.locate('data', 'competing')}: data.competing: {error}") from None
     except UnclearOutcome as error:
         lines = " or ".join(f"`{setting('positive', values)}`" for values in error.choices)
         advice = f" Say under [data] what marks the event, such as {lines}." if lines else ""
@@ -131,19 +136,24 @@ def clean(source: SourceTable, study: Study) -> CleanTable:
     known = np.flatnonzero(~np.isnan(outcome))
     if len(known) < len(outcome):
         source = source.take(known)
-    others = describe(column[outcome == 0], "outcome") if len(labelling.negative) > 1 else ""
-    detail = (
-        f"event: {listing(labelling.positive)}; no event: {others or listing(labelling.negative)}"
-    )
+    labelled = len(known)
+    for name in with_role(declared, "time"):
+        source, timed = with_times(source, name)
+        known = known[timed]
+        declared[name] = ColumnRole("time", describe(source.frame[name], "numeric"))
+    rest = [value for value in labelling.negative if value not in labelling.competing]
+    others = describe(column[column.isin(rest)], "outcome") if len(rest) > 1 else listing(rest)
+    detail = f"event: {listing(labelling.positive)}"
+    detail += f"; competing: {listing(labelling.competing)}" * bool(labelling.competing)
+    detail += f"; {'censored' if study.data.time else 'no event'}: {others}" * bool(rest)
     declared[outcome_name] = ColumnRole("outcome", detail)
     keep = [named_column(source, study, "keep", name) for name in study.data.keep]
     source, roles, strays = assign_roles(source, declared, keep)
     if strays:
         raise _stray_error(strays[0], source, study)
     _check_roles(source, roles, study)
-    return CleanTable(
-        source, roles, outcome[known].astype(np.int64), labelling, len(outcome) - len(known), gaps
-    )
+    events, unlabelled = outcome[known].astype(np.int64), len(outcome) - labelled
+    return CleanTable(source, roles, events, labelling, unlabelled, gaps, labelled - len(known))
 
 
 def assign_roles(
@@ -236,12 +246,12 @@ def _declared_roles(source: SourceTable, study: Study) -> dict[str, ColumnRole]:
     return roles
 
 
-def _require_outcome_in_every_file(source: SourceTable, name: str) -> None:
+def _require_in_every_file(source: SourceTable, name: str, role: str) -> None:
     recorded = np.bincount(source.file_index, source.frame[name].notna(), len(source.files))
     for file, count in zip(source.files, recorded, strict=True):
         if not count:
             raise InputError(
-                f"{file}: the outcome {name!r} is absent or empty, so none of the file's rows "
+                f"{file}: the {role} {name!r} is absent or empty, so none of the file's rows "
                 "could be used. Files are merged by column name."
             )
 

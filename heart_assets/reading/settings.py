@@ -24,7 +24,7 @@ def toml_value(value: Any) -> str:
 
 
 def setting(name: str, value: Any) -> str:
-    """A line of a study file. `positive` takes one value bare."""
-    if name == "positive" and len(value) == 1:
+    """A line of a study file. Some keys take one value bare."""
+    if name in ("positive", "horizon", "competing") and len(value) == 1:
         value = value[0]
     return f"{name} = {toml_value(value)}"

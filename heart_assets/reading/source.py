@@ -20,6 +20,7 @@ Role = Literal[
     "numeric",
     "categorical",
     "outcome",
+    "time",
     "id",
     "site",
     "comparator",
@@ -138,6 +139,7 @@ class Labelling:
     negative: list[float | str]
     unrecorded: list[float | str]
     stated: bool = True  # False if the classes were told apart, but the event is not known
+    competing: list[float | str] = field(default_factory=list)  # of the negative values
 
 
 @dataclass(frozen=True)
@@ -150,6 +152,7 @@ class CleanTable:
     labelling: Labelling
     rows_without_outcome: int
     declared_gaps: dict[str, list[float | str]] = field(default_factory=dict)  # already NaN
+    rows_without_time: int = 0
 
 
 def with_role(roles: dict[str, ColumnRole], *wanted: str) -> list[str]:

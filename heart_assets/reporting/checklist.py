@@ -14,6 +14,7 @@ class Item(NamedTuple):
     whole: bool = False  # whether the report's answer is all that is needed
 
 
+_WITH_EQUATIONS = ("logistic_regression", "spline_regression", "cox", "spline_cox")
 _ITEMS = (
     Item("1", "Does the title name the outcome, the population and the kind of study?"),
     Item("2", "Does the abstract summarise the design, data, results and limits?", ("verdict",)),
@@ -61,7 +62,7 @@ _ITEMS = (
     Item(
         "22",
         "Can others compute a risk from the model?",
-        ("equation_logistic_regression", "equation_spline_regression", "model_settings"),
+        (*(f"equation_{name}" for name in _WITH_EQUATIONS), "model_settings"),
     ),
     Item("23a", "How well do the models perform, and how surely?", ("leaderboard",), True),
     Item("23b", "How does performance vary between centres?", ("sites",), True),

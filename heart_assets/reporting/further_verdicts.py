@@ -15,10 +15,22 @@ from heart_assets.science.evaluation.evidence import Evidence
 from heart_assets.science.evaluation.nested_models import DECIDING
 from heart_assets.science.fitting.plan import plan_models
 from heart_assets.science.fitting.predictor_sets import sample_for
+from heart_assets.science.outcomes.registry import outcome_of
 from heart_assets.science.recipes.missing import TREATMENTS, incomplete_share
 from heart_assets.science.recipes.registry import RECIPES
 
 LARGE_SHIFT = 0.25  # a standardised difference
+
+
+def horizon(results: Results) -> str:
+    if not (when := outcome_of(results.study).by_when(results.study.data)):
+        return ""
+    first = next(results["follow_up_summary"].itertuples())
+    competing = f", {first.competing:,} a competing event," * bool(results.study.data.competing)
+    return (
+        f"This is about the risk{when}, which is {percent(first.risk, 1)} in the cohort. By then "
+        f"{first.events:,} rows had the event{competing} and {first.censored:,} were censored."
+    )
 
 
 def added_predictors(results: Results) -> str:

@@ -6,6 +6,8 @@ from heart_assets.reporting.exhibits.exhibit import Results
 from heart_assets.reporting.wording import count_of, in_sentence, listed
 from heart_assets.science.fitting.plan import plan_models
 from heart_assets.science.metrics.registry import METRICS
+from heart_assets.science.outcomes.horizons import horizon_words
+from heart_assets.science.outcomes.registry import outcome_of
 from heart_assets.science.recipes.missing import TREATMENTS
 from heart_assets.science.recipes.registry import RECIPES
 from heart_assets.science.schemes.registry import scheme_of
@@ -28,19 +30,21 @@ def _validation(results: Results) -> str:
     if scheme_of(results.study).resamples:
         scheme += f" with {count_of(results['fold_metrics']['repeat'].nunique(), 'repeat')}"
     event = f" being {listed(map(str, data.positive), 'or')}" if data.positive else ""
+    when = outcome_of(results.study).by_when(data)
+    target = f"{'the risk of ' * bool(when)}“{data.outcome}”{event}{when}"
     rows, sizes = results.cohort_rows, results["sample_size"]["patients"]
     if not results.study.fits_models:
         return (
             f"We validated {listed(model.label for model in results.ranking)} for "
-            f"“{data.outcome}”{event} in {rows['all']:,} rows, of which {rows['event']:,} had the "
-            f"event. Performance was estimated by {scheme}."
+            f"{target} in {rows['all']:,} rows, of which {rows['event']:,} had the "
+            f"event{when}.{_censoring(results)} Performance was estimated by {scheme}."
         )
     patients = sizes.iloc[0]
     text = (
-        f"We predicted “{data.outcome}”{event} from "
+        f"We predicted {target} from "
         f"{count_of(len(results['missing_values']), 'predictor')} in {rows['all']:,} rows, of "
-        f"which {rows['event']:,} had the event. Performance was estimated by {scheme}, with seed "
-        f"{validation.seed} and the same splits for every model."
+        f"which {rows['event']:,} had the event{when}.{_censoring(results)} "
+        f"Performance was estimated by {scheme}, with seed {validation.seed} and the same splits for every model."
     )
     if patients < rows["all"]:
         text += (
@@ -48,6 +52,59 @@ def _validation(results: Results) -> str:
             "every split, and were resampled together."
         )
     return text
+
+
+def _censoring(results: Results) -> str:
+    data = results.study.data
+    if not outcome_of(results.study).censors:
+        return ""
+    first = next(results["follow_up_summary"].itertuples())
+    text = f" By then, on the time in “{data.time}”, {first.censored:,} were censored"
+    if data.competing:
+        rivals = listed(map(str, data.competing), "or")
+        text += f" and {first.competing:,} had a competing event ({rivals})"
+    return text + "."
+
+
+def _over_time(results: Results) -> list[str]:
+    """How the models that were fitted deal with time."""
+    data, shown = results.study.data, {model.model for model in results.ranking}
+    plans = [plan for plan in plan_models(results.study) if plan.name in shown]
+    sentences = [f"For fitting, follow-up ended at {horizon_words(data, max(data.horizon))}."]
+    if not all(plan.by_intervals for plan in plans):
+        sentences.append("Cox models had a ridge penalty, and Efron’s method for ties.")
+    if names := [in_sentence(plan.label) for plan in plans if plan.by_intervals]:
+        sentences.append(
+            f"For {listed(names)}, follow-up was cut at the deciles of the event times and at each "
+            "horizon, and the hazard in each interval was predicted. A censored patient counted in "
+            "an interval if followed through half of it. Beyond 20,000 intervals without an event, "
+            "those could be sampled, with the odds corrected for it."
+        )
+    if data.competing:
+        sentences.append(
+            "The competing event had a model of its own, with the same settings, and the two "
+            "hazards were combined into the cumulative incidence."
+        )
+    return sentences
+
+
+def _under_censoring(results: Results) -> str:
+    study = results.study
+    if not outcome_of(study).censors:
+        return ""
+    scheme = scheme_of(study)
+    where = "the cohort" if scheme.resamples else f"each {scheme.part or 'test set'}"
+    return (
+        f"Every metric is of the risk{outcome_of(study).by_when(study.data)}. Rows were weighted by "
+        "the inverse probability of staying uncensored, which assumes that censoring is unrelated "
+        f"to risk. That was estimated by reverse Kaplan–Meier in {where}, and again in each "
+        "subgroup, external file and bootstrap resample. "
+        + "A competing event counted as no event. "
+        * bool(study.data.competing)
+        + "Observed risks and net benefit use the Aalen–Johansen estimate. Calibration curves are "
+        "lowess of jackknife pseudo-values, and the calibration intercept and slope are their "
+        "least squares fit with a complementary log-log link, not those of a Cox model. "
+    )
 
 
 def _fitting(results: Results) -> str:
@@ -60,9 +117,11 @@ def _fitting(results: Results) -> str:
     if not study.fits_models:
         return " ".join(["No model was fitted, and no value was imputed.", *scores])
     fitted = [in_sentence(model.label) for model in results.ranking if not model.comparator]
-    weights = "Classes were not reweighted, unless a model’s own settings say so."
+    weighting = ["Classes were not reweighted, unless a model’s own settings say so."]
     if study.models.class_weights == "balanced":
-        weights = "Classes had balanced weights."
+        weighting = ["Classes had balanced weights."]
+    if outcome_of(study).censors:
+        weighting = _over_time(results)
     notes = [
         f"{row.label}: {row.note.rstrip('.')}." for row in models.dropna(subset="note").itertuples()
     ]
@@ -74,7 +133,7 @@ def _fitting(results: Results) -> str:
             *_own_ways(results),
             "All of this was estimated within each training set.",
             *_tuning(results),
-            weights,
+            *weighting,
             *notes,
             *scores,
             "Final models were tuned and fitted in the same way on the whole cohort.",
@@ -123,8 +182,8 @@ def _tuning(results: Results) -> list[str]:
 def _inference(results: Results) -> str:
     evaluation = results.study.evaluation
     return (
-        f"A risk of {evaluation.threshold:g} or more was a positive call. "
-        f"{scheme_of(results.study).inference} Two models were called different when the "
+        f"{_under_censoring(results)}A risk of {evaluation.threshold:g} or more was a positive call. "
+        f"{scheme_of(results.study).inference_words} Two models were called different when the "
         "p-value for ROC-AUC was under 0.05 after Holm’s correction over all pairs, and equivalent "
         f"when the 90% interval of their difference lay within ±{evaluation.margin:g}. Curves, "
         "threshold tables and subgroups use one held-out risk for each row, averaged over any "

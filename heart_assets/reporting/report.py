@@ -12,7 +12,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from heart_assets.reporting import wording
 from heart_assets.reporting.checklist import checklist
-from heart_assets.reporting.exhibits import cohort, performance, regressions, transport
+from heart_assets.reporting.exhibits import cohort, horizons, performance, regressions, transport
 from heart_assets.reporting.exhibits.exhibit import ExhibitMaker, Results
 from heart_assets.reporting.export import as_frame, write_csv
 from heart_assets.reporting.figures.registry import FigureSpec, RenderedFigure
@@ -30,6 +30,7 @@ REPORT_NEEDS = (
     "findings",
     "models",
     "odds_ratios",
+    "proportional_hazards",
     "provenance",
     "run_history",
 )
@@ -49,6 +50,9 @@ STUDY_EXHIBITS: tuple[ExhibitMaker, ...] = (
     transport.periods,
     transport.external,
     transport.case_mix,
+    horizons.further_horizons,
+    horizons.proportional_hazards,
+    horizons.follow_up,
     cohort.flow,
     cohort.table_one,
     cohort.sample_size,

@@ -27,6 +27,11 @@ GOOD_RATIO = (0.9, 1.1)
 _MAX_NAMED = 5
 # Kinds of finding whose name alone does not read as plain words.
 _FINDINGS = {
+    "censored_values": "several values read as censored",
+    "explained_censoring": "censoring that the predictors explain",
+    "missing_time": "rows without a time",
+    "short_follow_up": "a horizon that few patients reach",
+    "zero_time": "times of 0",
     "coded_gaps": "missing values hidden as codes",
     "different_codes": "different codings in merged data",
     "different_units": "different units in merged data",
@@ -74,6 +79,7 @@ declare_verdicts = result(
         "missing_values",
         "sensitivity_analyses",
         "external_metrics",
+        "follow_up_summary",
     ),
 )
 
@@ -82,7 +88,8 @@ def write_verdict(evidence: Evidence, before: str, after: str) -> Rows:
     """The one row of `verdicts`, with a paragraph to go on each side of its headline."""
     writer = _Writer(evidence)
     headline = writer.headline()
-    paragraphs = [before, headline, after, writer.discrimination(), writer.comparators()]
+    paragraphs = [before, headline, after, further.horizon(writer)]
+    paragraphs += [writer.discrimination(), writer.comparators()]
     paragraphs += [further.absent_scores(evidence), further.added_predictors(writer)]
     paragraphs += [writer.calibration(model) for model in writer.judged]
     paragraphs += [writer.external(), further.largest_shift(writer)]

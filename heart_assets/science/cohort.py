@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from heart_assets.science.outcomes.base import Outcome
-from heart_assets.science.outcomes.registry import Binary
+from heart_assets.science.outcomes.registry import outcomes
+from heart_assets.science.statistics.follow_up import FollowUp
 
 
 @dataclass(frozen=True)
@@ -16,15 +17,16 @@ class Sample:
 
     predictors: pd.DataFrame  # float64 or str columns in file order; a missing value is NaN
     categorical: tuple[str, ...]  # the other predictors are numeric
-    outcome: np.ndarray  # 0 or 1
+    outcome: np.ndarray  # 1 where the event is seen, by the first horizon if there is one
     patient: np.ndarray | None = None  # integer codes; None when each row is its own patient
+    follow_up: FollowUp | None = None
 
     def __len__(self) -> int:
         return len(self.outcome)
 
     @property
     def endpoint(self) -> Outcome:
-        return Binary(self.outcome)
+        return outcomes(self.outcome, self.follow_up)
 
     def take(self, rows: np.ndarray) -> "Sample":
         return Sample(
@@ -32,6 +34,7 @@ class Sample:
             self.categorical,
             self.outcome[rows],
             None if self.patient is None else self.patient[rows],
+            self.follow_up and self.follow_up.take(rows),
         )
 
 

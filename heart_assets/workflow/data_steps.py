@@ -8,8 +8,8 @@ from heart_assets.errors import InputError
 from heart_assets.reading import merge_tables, read_table
 from heart_assets.reading.cleaning import clean
 from heart_assets.reading.source import CleanTable, SourceTable
-from heart_assets.science.cohort import Cohort
-from heart_assets.tables import ROW, Column, Table, integer, number, text
+from heart_assets.science.cohort import Cohort, Sample
+from heart_assets.tables import OUTCOME, ROW, Column, Table, integer, number, text
 from heart_assets.warehouse.disk import stamp
 from heart_assets.workflow.study_run import StudyRun
 
@@ -42,10 +42,24 @@ def cohort(run: StudyRun) -> Cohort:
     return run.value("findings").cohort
 
 
+def recorded_outcome(sample: Sample) -> np.ndarray | pd.arrays.IntegerArray:
+    """NULL where it is unknown, so that no query takes a censored patient for a healthy one."""
+    known = sample.endpoint.known
+    return sample.outcome if known.all() else pd.arrays.IntegerArray(sample.outcome, ~known)
+
+
 def cohort_table(cohort: Cohort) -> tuple[Table, pd.DataFrame]:
     sample = cohort.sample
-    columns: dict[str, Column] = ROW | {"outcome": integer("1 for the event, else 0.")}
-    values = {"row_id": np.arange(len(sample)), "outcome": sample.outcome}
+    columns: dict[str, Column] = ROW | OUTCOME
+    values = {"row_id": np.arange(len(sample)), "outcome": recorded_outcome(sample)}
+    if follow_up := sample.follow_up:
+        columns |= {
+            "time": number("To the event, or to the end of follow-up."),
+            "status": integer("At that time: 0 censored, 1 the event, 2 a competing event."),
+            "censoring_weight": number("What the row counts for at the first horizon."),
+        }
+        values |= {"time": follow_up.time, "status": follow_up.status}
+        values["censoring_weight"] = follow_up.weight
     parts = (
         (sample.predictors, "A predictor."),
         (cohort.labels, "Says whose row this is, or where or when it is from. Not a predictor."),
@@ -53,7 +67,7 @@ def cohort_table(cohort: Cohort) -> tuple[Table, pd.DataFrame]:
     )
     for frame, comment in parts:
         for name, column in frame.items():
-            # DuckDB ignores case in names, and two of them are ours.
+            # DuckDB ignores case in names, and some of them are ours.
             free = str(name)
             while free.lower() in map(str.lower, columns):
                 free += "_"

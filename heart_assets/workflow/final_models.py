@@ -15,6 +15,8 @@ from heart_assets.warehouse.generations import published_studies
 from heart_assets.workflow.catalog import study_files
 from heart_assets.workflow.freshness import stale_reasons
 
+_DEFINING = ("outcome", "positive", "time", "horizon", "competing")
+
 
 def load_final_model(home: Home, study: str, model: str | None = None) -> FittedModel:
     """The named model, or the one that the verdict recommends."""
@@ -63,7 +65,7 @@ def _require_same_outcome(study: str, settings: dict[str, str], path: Path) -> N
     for name, value in settings.items():
         if name.startswith("data.missing."):
             trained["missing"][name.removeprefix("data.missing.")] = json.loads(value)
-        elif name in ("data.outcome", "data.positive"):
+        elif name.startswith("data.") and name.removeprefix("data.") in _DEFINING:
             trained[name.removeprefix("data.")] = json.loads(value)
     then = _outcome_of(trained)
     if changed := [name for name in then if then[name] != now[name]]:
@@ -89,8 +91,12 @@ def _outcome_of(data: dict[str, Any]) -> dict[str, Any]:
 
     outcome = key(data["outcome"])
     codes = [values for name, values in data.get("missing", {}).items() if key(name) == outcome]
+    horizon = data.get("horizon", [])
     return {
         "outcome": outcome,
+        "time": key(data.get("time", "")),
+        "horizon": horizon if isinstance(horizon, list) else [horizon],
+        "competing": meanings(data.get("competing", [])),
         "positive": meanings(data.get("positive", "yes")),
         "missing": [meanings(values) for values in codes],
     }

@@ -10,10 +10,12 @@ import pandas as pd
 
 from heart_assets.errors import HeartError
 from heart_assets.science.cohort import Cohort
+from heart_assets.science.fitting.model import risk_column
 from heart_assets.science.fitting.plan import plan_note
 from heart_assets.science.schemes.base import Fold
 from heart_assets.warehouse.fold_store import Arrays
 from heart_assets.workflow import tasks
+from heart_assets.workflow.data_steps import recorded_outcome
 from heart_assets.workflow.model_tasks import Task
 from heart_assets.workflow.study_fits import Refit
 from heart_assets.workflow.study_run import StudyRun
@@ -35,6 +37,15 @@ def predictions(run: StudyRun) -> Frames:
     for name, risk in run.cohort.comparators.items():
         for fold in run.folds:
             yield _risks(run, name, fold, fold.test, risk.to_numpy()[fold.test])
+
+
+def horizon_predictions(run: StudyRun) -> Frames:
+    names = pd.CategoricalDtype(list(run.fits.models))
+    for model, fold, stored in _stored_folds(run):
+        for horizon in run.study.data.horizon[1:]:
+            risk, rows = stored[risk_column(horizon)], fold.test.astype(np.int32)
+            frame = _rows(model, fold, row_id=rows, horizon=horizon, risk=risk)
+            yield frame.astype({"model": names, "repeat": np.int32, "fold": np.int32})
 
 
 def models(run: StudyRun) -> Frames:
@@ -130,6 +141,10 @@ def odds_ratios(run: StudyRun) -> Frames:
     return _of_additive_models(run, "odds_ratios")
 
 
+def proportional_hazards(run: StudyRun) -> Frames:
+    return _of_additive_models(run, "proportional_hazards")
+
+
 def _of_additive_models(run: StudyRun, part: str) -> Frames:
     finals = run.fits.finals(run.fits.complete)
     for name in run.fits.complete:
@@ -148,7 +163,12 @@ def external_predictions(run: StudyRun) -> Frames:
         }
         risks = {name: workers.result(future) for name, future in scoring.items()}
         patient = rows if sample.patient is None else sample.patient
-        shared = {"file": file, "row_id": rows, "patient": patient, "outcome": sample.outcome}
+        shared = {
+            "file": file,
+            "row_id": rows,
+            "patient": patient,
+            "outcome": recorded_outcome(sample),
+        }
         for name, risk in (risks | dict(cohort.comparators.items())).items():
             frame = pd.DataFrame(shared | {"model": name, "risk": np.asarray(risk)})
             yield _with_score(run, cohort, name, frame)
@@ -167,7 +187,7 @@ def _stored_folds(run: StudyRun) -> Iterator[tuple[str, Fold, Arrays]]:
 def _risks(
     run: StudyRun, name: str, fold: Fold, rows: np.ndarray, risk: np.ndarray
 ) -> pd.DataFrame:
-    outcome = run.cohort.sample.outcome[rows]
+    outcome = recorded_outcome(run.cohort.sample)[rows]
     frame = _rows(name, fold, row_id=rows.astype(np.int32), outcome=outcome, risk=risk)
     # At a million rows these tables are the run's largest objects.
     names = pd.CategoricalDtype([*run.fits.models, *run.cohort.comparators])

@@ -174,6 +174,8 @@ class _Registry:
             fit_tables.learning_curves,
         ):
             self._table(rows, ["predictions"])
+        if study.data.horizon[1:]:
+            self._table(fit_tables.horizon_predictions, ["predictions"])
         if study.evaluation.sensitivity and plans:
             self._fit("sensitivity_fits", ["tuning"], "Each fold refitted with one change.")
             self._table(fit_tables.sensitivity_predictions, ["sensitivity_fits"])
@@ -184,6 +186,8 @@ class _Registry:
             self._table(fit_tables.final_models, ["final_fits"])
             for rows in (fit_tables.equations, fit_tables.effects, fit_tables.odds_ratios):
                 self._table(rows, ["final_models"])
+            if study.data.horizon:
+                self._table(fit_tables.proportional_hazards, ["final_models"])
         if study.data.external:
             self._table(fit_tables.external_predictions, ["final_models"])
         if replicates_ensembles(study):

@@ -57,6 +57,12 @@ def _hash_arrays(*arrays: np.ndarray | None) -> list[str | None]:
 def sample_digest(sample: Sample) -> str:
     rows = pd.util.hash_pandas_object(sample.predictors, index=False).to_numpy()
     hashes = _hash_arrays(rows, sample.outcome, sample.patient)
+    if follow_up := sample.follow_up:
+        time = follow_up.time.astype(np.float64).view(np.int64)
+        hashes += [
+            *_hash_arrays(time, follow_up.status),
+            f"{follow_up.horizons} {follow_up.competes}",
+        ]
     return digest(list(sample.predictors.columns), sample.categorical, hashes)
 
 

@@ -28,7 +28,7 @@ AS_PUBLISHED = "replication as published: trained with known leaks or wrong labe
 class ScoredBatch:
     batch: Batch
     header: list[str]  # the batch's own columns, renamed where `added` needs the name
-    added: pd.DataFrame  # the risk, and columns of text as categories
+    added: pd.DataFrame  # the risks, and columns of text as categories
 
 
 class Scoring:
@@ -94,6 +94,8 @@ class Scoring:
         lines = [
             f"Scored {counted(scored, 'row')} with {about['model']} of the study {about['study']}."
         ]
+        if when := about.get("by_when"):
+            lines.append(f"`risk` is the risk{when}.")
         if outside := self._counts["outside"]:
             rows = counted(outside, "row has", "rows have")
             lines.append(f"{rows} a value unlike any in training: see `outside_training`.")
@@ -129,8 +131,12 @@ class Scoring:
 
     def _score(self, screened: Screened) -> pd.DataFrame:
         frame, scorable, rows = screened.frame, screened.scorable, len(screened.frame)
-        risks = np.full(rows, np.nan)
-        risks[scorable] = self.model.predict(frame if scorable.all() else frame[scorable])
+        risks = {}
+        for name, found in self.model.predict_all(
+            frame if scorable.all() else frame[scorable]
+        ).items():
+            risks[name] = np.full(rows, np.nan)
+            risks[name][scorable] = found
         imputed = {name: missing & scorable for name, missing in screened.missing.items()}
         self._imputed.update({name: int(marked.sum()) for name, marked in imputed.items()})
         self._counts["withheld"] += rows - int(scorable.sum())
@@ -142,7 +148,7 @@ class Scoring:
         }
         if self.model.metadata["as_published"]:
             texts["warning"] = {AS_PUBLISHED: np.ones(rows, dtype=bool)}
-        return pd.DataFrame({"risk": risks} | {n: _listed(m, rows) for n, m in texts.items()})
+        return pd.DataFrame(risks | {n: _listed(m, rows) for n, m in texts.items()})
 
 
 def _seen_by(model: FittedModel) -> list[Seen]:

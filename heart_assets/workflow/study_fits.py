@@ -9,6 +9,7 @@ from heart_assets.science.cohort import Cohort
 from heart_assets.science.fitting.checking import check_plan, supports_weights
 from heart_assets.science.fitting.plan import ModelPlan, for_cohort, plan_models, plan_scores
 from heart_assets.science.fitting.predictor_sets import sample_for
+from heart_assets.science.outcomes.registry import outcome_of
 from heart_assets.science.recipes.missing import COMPARED_ABOVE, TREATMENTS, incomplete_share
 from heart_assets.science.recipes.registry import RECIPES
 from heart_assets.science.schemes.base import Fold
@@ -74,6 +75,8 @@ class StudyFits:
             "as_published": self.study.replication.as_published,
             "coded_gaps": self.cohort.coded_gaps,
         }
+        if when := outcome_of(self.study).by_when(self.study.data):
+            metadata["by_when"] = when
         finals = {}
         for name, model in ({name: self.models[name] for name in names} | self.scores).items():
             own: dict[str, Any] = {"model": name}
@@ -107,7 +110,7 @@ class StudyFits:
         for name in names:
             model = self.models[name]
             for fold in folds:
-                if supports_weights(model.plan):
+                if not model.plan.horizons and supports_weights(model.plan):
                     yield Refit(analysis, name, fold, model.reweighted(fold, weights))
                 if counts is not None and counts[fold.test].any():
                     copies = "without_copies" if counts.min() == 0 else "with_copies"

@@ -12,7 +12,12 @@ from heart_assets.errors import FitError
 from heart_assets.home import PACKAGE
 from heart_assets.science.cohort import Sample
 from heart_assets.science.fitting.dependencies import dependencies
-from heart_assets.science.fitting.equation import effects, equation, odds_ratios
+from heart_assets.science.fitting.equation import (
+    effects,
+    equation,
+    odds_ratios,
+    proportional_hazards,
+)
 from heart_assets.science.fitting.importance import permutation_importance
 from heart_assets.science.fitting.model import fit_model
 from heart_assets.science.fitting.plan import ModelPlan, plan_models
@@ -56,7 +61,7 @@ def search(plan: ModelPlan, sample: Sample, part: SearchPart, train: np.ndarray)
 def refit(plan: ModelPlan, sample: Sample, params: Params, split: Split, shuffles: int) -> Arrays:
     train, test = map(sample.take, split)
     model = fit_model(plan, params, train)
-    result = {"risk": model.predict(test.predictors)}
+    result = model.predict_all(test.predictors)
     if shuffles:
         result["importance"] = permutation_importance(model, test, shuffles, plan.seed)
     if plan.entry.drops_predictors:
@@ -76,6 +81,8 @@ def finalise(plan: ModelPlan, sample: Sample, params: Params, metadata: Params) 
             "effects": effects(model, sample),
             "odds_ratios": odds_ratios(model, sample),
         }
+        if plan.horizons:
+            tables["proportional_hazards"] = proportional_hazards(model, sample)
         result |= {
             name: np.frombuffer(each.to_parquet(), np.uint8) for name, each in tables.items()
         }

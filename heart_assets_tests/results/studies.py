@@ -137,7 +137,9 @@ def full_tables(scheme, paper=None, name="marker", models=""):
         return fits.merge(pd.DataFrame(columns), how="cross")
 
     def record(table, *rows):
-        tables[table] = pd.DataFrame(rows, columns=tables[table].columns)
+        tables[table] = pd.DataFrame(rows, columns=tables[table].columns[: len(rows[0])]).reindex(
+            columns=tables[table].columns
+        )
 
     tables["tuning"] = for_each_fit(
         params=['{"max_depth": 15}', '{"max_depth": null}'], inner_score=0.8, selected=[True, False]

@@ -10,8 +10,7 @@ import pandas as pd
 from heart_assets.reporting.exhibits.exhibit import Exhibit, Results, or_blank
 from heart_assets.reporting.wording import decimal, listed, percent, with_interval
 from heart_assets.science.evaluation.levels import MERGED_NOTE
-
-_GROUPS = {"all": "All", "no_event": "Without the event", "event": "With the event"}
+from heart_assets.science.outcomes.registry import outcome_of
 
 
 def flow(results: Results) -> Iterator[Exhibit]:
@@ -46,6 +45,9 @@ def _described(row: Any, digits: int) -> str:
 
 
 def table_one(results: Results) -> Iterator[Exhibit]:
+    outcome = outcome_of(results.study)
+    when = outcome.by_when(results.study.data)
+    groups = {"all": "All", "no_event": outcome.others, "event": f"With the event{when}"}
     lines: dict[tuple[str, str], dict[str, str]] = {}
     for _, own in results["cohort_summary"].groupby("predictor", sort=False):
         digits = _digits(own)
@@ -54,9 +56,7 @@ def table_one(results: Results) -> Iterator[Exhibit]:
             cells[row.outcome_group] = _described(row, digits)
     rows, previous = [], None
     for (predictor, level), cells in lines.items():
-        rows.append(
-            [predictor * (predictor != previous), level, *(cells[each] for each in _GROUPS)]
-        )
+        rows.append([predictor * (predictor != previous), level, *(cells[each] for each in groups)])
         previous = predictor
     yield Exhibit(
         "table_one",
@@ -64,10 +64,11 @@ def table_one(results: Results) -> Iterator[Exhibit]:
         [
             "Predictor",
             "Level",
-            *(f"{label} ({results.cohort_rows[group]:,})" for group, label in _GROUPS.items()),
+            *(f"{label} ({results.cohort_rows[group]:,})" for group, label in groups.items()),
         ],
         rows,
         "Median (quartiles) for a number, and rows (share of the recorded values) for a level. "
+        + "Those with no event seen include the censored. " * outcome.censors
         + MERGED_NOTE,
         text_columns=(0, 1),
     )
@@ -75,7 +76,7 @@ def table_one(results: Results) -> Iterator[Exhibit]:
     yield Exhibit(
         "missing",
         "Missing values",
-        ["Predictor", "Rows", *_GROUPS.values()],
+        ["Predictor", "Rows", *groups.values()],
         [
             [
                 row.predictor,
@@ -94,6 +95,8 @@ def sample_size(results: Results) -> Iterator[Exhibit]:
         return
     first = table.iloc[0]
     unit = "rows" if results.study.replication.as_published else "patients"
+    when = outcome_of(results.study).by_when(results.study.data)
+    rate = f"a risk{when}" if when else "an event rate"
     bases = table.drop_duplicates("basis")
     yield Exhibit(
         "riley_criteria",
@@ -107,7 +110,7 @@ def sample_size(results: Results) -> Iterator[Exhibit]:
             for criterion, rows in table.groupby("criterion", sort=False)
         ],
         f"The cohort has {first['patients']:,} {unit}, {first['parameters']:,} predictor "
-        f"parameters and an event rate of {percent(first['prevalence'], 1)}. The largest figure in "
+        f"parameters and {rate} of {percent(first['prevalence'], 1)}. The largest figure in "
         "a column applies. The criteria are for regression; trees and networks usually need more. "
         f"R² is Cox and Snell’s, taken as {listed(bases['basis'], 'and then as')}.",
     )

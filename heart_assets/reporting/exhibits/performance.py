@@ -25,6 +25,7 @@ from heart_assets.science.evaluation.comparison import COMPARED
 from heart_assets.science.evaluation.curves import AT_THRESHOLD
 from heart_assets.science.evaluation.performance import CALIBRATION_METRICS, headline_metrics
 from heart_assets.science.metrics.registry import METRICS
+from heart_assets.science.outcomes.registry import outcome_of
 from heart_assets.science.statistics.estimates import ALPHA
 
 STANDINGS = {
@@ -41,6 +42,8 @@ TESTS = {
     "period_t": "t within periods",
     "delong_t": "DeLong with t",
     "delong": "DeLong",
+    "ipcw_t": "Censoring-weighted, with t",
+    "ipcw": "Censoring-weighted",
     "bootstrap": "Paired bootstrap",
     "wilcoxon": "Wilcoxon (paper 1)",
 }
@@ -50,6 +53,10 @@ _METRIC_GROUPS = {
     "overall_metrics": (
         "Discrimination and overall error",
         ("roc_auc", "pr_auc", "brier", "log_loss"),
+    ),
+    "timed_metrics": (
+        "Concordance up to the horizon, and scaled error",
+        ("harrell_c", "uno_c", "wolbers_c", "scaled_brier"),
     ),
     "calibration_metrics": (
         "Calibration in the held-out folds",
@@ -83,6 +90,8 @@ def leaderboard(results: Results) -> Iterator[Exhibit]:
     opening = f"Held-out results; the simplest of the best is {in_sentence(results.choice.label)}."
     if not results.study.fits_models:
         opening = "Nothing was fitted to this cohort."
+    if when := outcome_of(results.study).by_when(results.study.data):
+        opening += f" Every figure is for the risk{when}."
     yield Exhibit(
         "leaderboard",
         "Leaderboard",
@@ -110,7 +119,9 @@ def leaderboard(results: Results) -> Iterator[Exhibit]:
 
 def all_metrics(results: Results) -> Iterator[Exhibit]:
     metrics = results["metrics"]
-    for name, (title, names) in _METRIC_GROUPS.items():
+    for name, (title, group) in _METRIC_GROUPS.items():
+        if not (names := [metric for metric in group if metric in set(metrics["metric"])]):
+            continue
         rows = [[label, *estimates(own, names, "mean")] for label, own in results.by_model(metrics)]
         note = "Held-out means with 95% intervals."
         for metric in names:
@@ -253,7 +264,9 @@ def thresholds(results: Results) -> Iterator[Exhibit]:
             for row in own.itertuples()
         ],
         "From the pooled held-out risks. Choose a threshold by the harms of a missed event and of "
-        "a needless treatment, not from this table. The net benefit of treating no one is 0.",
+        "a needless treatment, not from this table. The net benefit of treating no one is 0."
+        + " The numbers called are weighted for censoring."
+        * outcome_of(results.study).censors,
         marked_row=list(own["threshold"]).index(results.study.evaluation.threshold),
     )
 

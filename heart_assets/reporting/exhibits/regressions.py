@@ -1,5 +1,6 @@
 """Tables of what predictors do: equations, odds ratios, and what some of them add."""
 
+import math
 from collections.abc import Iterator
 
 import pandas as pd
@@ -7,6 +8,7 @@ import pandas as pd
 from heart_assets.reporting.exhibits.exhibit import Exhibit, Results, headings, or_blank
 from heart_assets.reporting.wording import (
     in_sentence,
+    listed,
     p_value,
     paired_difference,
     percent,
@@ -14,6 +16,8 @@ from heart_assets.reporting.wording import (
 )
 from heart_assets.science.evaluation.comparison import OF_RISKS
 from heart_assets.science.evaluation.nested_models import ADDED_METRICS, DECIDING
+from heart_assets.science.outcomes.horizons import horizon_words
+from heart_assets.science.outcomes.registry import outcome_of
 
 _TERMS = {
     "intercept": "Intercept",
@@ -22,18 +26,30 @@ _TERMS = {
     "logit": "ln({predictor} / (1 − {predictor}))",
     "level": "{predictor} = {level}",
     "missing": "{predictor} is missing",
+    "baseline": "H at time {time:.15g}",
 }
+_LOGISTIC = "Risk = 1 / (1 + exp(−s)), where s is"
+_ONE_CAUSE = "The risk by a time is 1 − exp(−H × exp(s)), with H the baseline hazard by then, and s"
+_TWO_CAUSES = (
+    "Go through the times in order, with free = 1 and risk = 0. At each, a is the rise in the "
+    "event’s baseline hazard H times its exp(s), and b is the same for the competing event. Add "
+    "free × (1 − exp(−a − b)) × a / (a + b) to the risk, then multiply free by exp(−a − b). Stop "
+    "after the horizon. Each s is"
+)
 
 
 def equations(results: Results) -> Iterator[Exhibit]:
     for model, terms in results["equations"].groupby("model", observed=True, sort=False):
+        causes = terms["cause"].nunique()
         terms = terms.assign(imputed=terms["imputed"].mask(terms["predictor"].duplicated()))
         note = (
-            "Risk = 1 / (1 + exp(−s)), where s is the intercept, plus each term times its "
+            f"{(_LOGISTIC, _ONE_CAUSE, _TWO_CAUSES)[causes]} the intercept, plus each term times its "
             "coefficient. A statement, such as a level, is 1 if it is true of the patient and "
             "otherwise 0. Penalised coefficients are shrunk towards zero, and are not causal "
             "effects."
         )
+        if causes == 1:
+            note += _baseline_risks(results, terms[terms["term"] == "baseline"])
         if (terms["imputed"] == "chained").any():
             note += (
                 " With a missing value, the risk is the mean over the saved model’s imputations."
@@ -44,7 +60,8 @@ def equations(results: Results) -> Iterator[Exhibit]:
             ["Term", "Coefficient", "If missing"],
             [
                 [
-                    _TERMS[term["term"]].format_map(term),
+                    f"{term['cause']}: ".capitalize() * (causes > 1)
+                    + _TERMS[term["term"]].format_map(term),
                     f"{term['coefficient']:z.12g}".replace("-", "−"),
                     or_blank(term["imputed"]),
                 ]
@@ -55,27 +72,39 @@ def equations(results: Results) -> Iterator[Exhibit]:
         )
 
 
+def _baseline_risks(results: Results, baseline: pd.DataFrame) -> str:
+    risks = [
+        f"{percent(-math.expm1(-row.coefficient), 1)} by {horizon_words(results.study.data, row.time)}"
+        for row in baseline.itertuples()
+    ]
+    return f" The baseline risk, where s is 0, is {listed(risks)}."
+
+
 def odds_ratios(results: Results) -> Iterator[Exhibit]:
+    column = outcome_of(results.study).ratio
+    ratio = column.replace("_", " ").capitalize()
     for label, own in results.by_model(results["odds_ratios"]):
         yield Exhibit(
-            f"odds_ratios_{own['model'].iloc[0]}",
-            f"Odds ratios of {in_sentence(label)}",
-            ["Predictor", "From", "To", "Odds ratio"],
+            f"{column}s_{own['model'].iloc[0]}",
+            f"{ratio}s of {in_sentence(label)}",
+            ["Predictor", "From", "To", ratio],
             [
                 [
                     row.predictor,
                     row.reference,
                     f"{row.value:.6g}" if pd.isna(row.level) else row.level,
                     "dropped"
-                    if row.odds_ratio == 1
-                    else with_interval(row.odds_ratio, row.ci_low, row.ci_high, 2),
+                    if getattr(row, column) == 1
+                    else with_interval(getattr(row, column), row.ci_low, row.ci_high, 2),
                 ]
                 for row in own.itertuples()
             ],
             "A number goes from its lower quartile to its upper (from end to end if they are "
             "equal), and a level is set against the commonest. Across a curve that turns, see the "
             "plot instead. Any interval is an approximate 95% one that takes the chosen penalty "
-            "as given.",
+            "as given."
+            + " Ratios are for the hazard of the event; its risk also depends on the competing one."
+            * bool(results.study.data.competing),
         )
     yield Exhibit(
         "predictors_kept",

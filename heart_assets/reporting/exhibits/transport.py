@@ -25,6 +25,7 @@ from heart_assets.reporting.wording import (
 from heart_assets.science.evaluation.levels import MERGED_NOTE
 from heart_assets.science.evaluation.transport import SUBGROUP_METRICS
 from heart_assets.science.metrics.registry import METRICS
+from heart_assets.science.outcomes.registry import outcome_of
 
 _TRANSPORT = ("roc_auc", "observed_expected", "calibration_intercept", "calibration_slope", "brier")
 
@@ -135,6 +136,8 @@ def case_mix(results: Results) -> Iterator[Exhibit]:
 
 def external(results: Results) -> Iterator[Exhibit]:
     tests, choice = results["external_comparisons"], results.choice
+    outcome = outcome_of(results.study)
+    when = outcome.by_when(results.study.data)
     names = ("roc_auc", "observed_expected", "calibration_slope", "brier")
     for number, (file, scored) in enumerate(results["external_metrics"].groupby("file"), 1):
         against = {
@@ -151,7 +154,7 @@ def external(results: Results) -> Iterator[Exhibit]:
                 [label, *estimates(own, names), against.get(own["model"].iloc[0], NO_VALUE)]
                 for label, own in results.by_model(scored)
             ],
-            f"{first['events']:,} of {first['patients']:,} patients have the event. Intervals are "
-            f"95%. p is DeLong’s test against {choice.label}, with Holm’s correction over all "
+            f"{first['events']:,} of {first['patients']:,} patients have the event{when}. Intervals are "
+            f"95%. p is {outcome.auc_words} test against {choice.label}, with Holm’s correction over all "
             f"pairs. The order is that on the study’s own cohort. {reasons(scored, names)}",
         )

@@ -13,6 +13,7 @@ from heart_assets.reporting.figures.canvas import (
     legend_entry,
     short,
 )
+from heart_assets.science.outcomes.registry import outcome_of
 
 MAX_PANELS = 16
 _STYLES = ((BLUE, "-"), (ORANGE, "--"), (INK, "-."))
@@ -25,7 +26,8 @@ def effect_curves(canvas: Canvas, tables: Tables) -> None:
     if shown.empty:
         return
     table = table[table["model"].isin(shown["model"])]
-    reach = np.log(table["odds_ratio"]).abs().groupby(table["predictor"]).max()
+    ratio = outcome_of(canvas.study).ratio
+    reach = np.log(table[ratio]).abs().groupby(table["predictor"]).max()
     names = list(reach.nlargest(MAX_PANELS).index)
     lines = list(zip(shown.itertuples(), _STYLES, strict=False))
     legend = [
@@ -33,7 +35,12 @@ def effect_curves(canvas: Canvas, tables: Tables) -> None:
     ]
     titles = [short(name, 28) for name in names]
     grid = canvas.panels(
-        titles, "", "Odds ratio against the median", legend, shared=False, aspect=0.7
+        titles,
+        "",
+        f"{ratio.replace('_', ' ').capitalize()} against the median",
+        legend,
+        shared=False,
+        aspect=0.7,
     )
     for axes, name in zip(grid, names, strict=True):
         own = table[table["predictor"] == name]
@@ -42,7 +49,7 @@ def effect_curves(canvas: Canvas, tables: Tables) -> None:
             axes.fill_between(
                 curve["value"], curve["ci_low"], curve["ci_high"], fc=colour, alpha=0.18
             )
-            axes.plot(curve["value"], curve["odds_ratio"], color=colour, linestyle=dash)
+            axes.plot(curve["value"], curve[ratio], color=colour, linestyle=dash)
         axes.axhline(1, **REFERENCE)
         low, high = np.clip([own["ci_low"].min() / 1.1, own["ci_high"].max() * 1.1], 1e-4, 1e4)
         low, high = min(low, 0.7), max(high, 1.45)

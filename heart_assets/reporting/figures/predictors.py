@@ -16,6 +16,7 @@ from heart_assets.reporting.figures.canvas import (
     short,
 )
 from heart_assets.reporting.wording import decimal, percent
+from heart_assets.science.outcomes.registry import outcome_of
 
 MAX_HISTOGRAMS = 16
 MAX_IMPORTANT = 14
@@ -48,7 +49,7 @@ def histograms(canvas: Canvas, tables: Tables) -> None:
     if len(groups) > MAX_HISTOGRAMS:
         groups = sorted(groups, key=lambda group: -_separation(group[1]))[:MAX_HISTOGRAMS]
     legend = [
-        legend_entry("Without the event", color=BLUE, lw=6, alpha=0.45),
+        legend_entry(outcome_of(canvas.study).others, color=BLUE, lw=6, alpha=0.45),
         legend_entry("With the event", color=ORANGE),
     ]
     titles = [short(name, 28) for name, _ in groups]

@@ -3,7 +3,15 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from heart_assets.science.evaluation.result import CALLS, always, by_period, by_site, has_external
+from heart_assets.science.evaluation.result import (
+    CALLS,
+    always,
+    by_period,
+    by_site,
+    has_external,
+    has_follow_up,
+    has_no_follow_up,
+)
 from heart_assets.study import Study
 
 
@@ -70,6 +78,15 @@ STUDY_FIGURES: tuple[FigureSpec, ...] = (
         reads=CALLS,
     ),
     FigureSpec(
+        f"{_HERE}.incidence:incidence_by_risk",
+        "Incidence by risk group",
+        "Aalen–Johansen curves in quarters of the held-out risks (fewer groups in a small cohort), "
+        "for the simplest of the best models and the best existing score. A curve that ends at "
+        "its dot is well calibrated.",
+        ("ranking", "incidence_curves"),
+        has_follow_up,
+    ),
+    FigureSpec(
         f"{_HERE}.model_panels:decision_curves",
         "Decision curves",
         "A model helps at the thresholds where its net benefit is above both treating everyone "
@@ -82,6 +99,7 @@ STUDY_FIGURES: tuple[FigureSpec, ...] = (
         "Calls at the study’s threshold from the pooled risks, so each row of the cohort counts "
         "once. Percentages are of the outcome group.",
         ("ranking", "threshold_metrics"),
+        has_no_follow_up,
     ),
     FigureSpec(
         f"{_HERE}.predictors:importance",
@@ -182,6 +200,7 @@ STUDY_FIGURES: tuple[FigureSpec, ...] = (
         "Class balance",
         "Rows of the cohort by outcome.",
         ("class_balance",),
+        has_no_follow_up,
     ),
     FigureSpec(
         f"{_HERE}.predictors:histograms",

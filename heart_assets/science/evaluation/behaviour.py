@@ -9,7 +9,6 @@ from heart_assets.science.evaluation.evidence import SCORES, Evidence
 from heart_assets.science.evaluation.result import CALLS, INTERVAL, METRIC, Frames, result
 from heart_assets.science.metrics.registry import measure
 from heart_assets.science.statistics.estimates import moments
-from heart_assets.science.statistics.tally import Scored
 from heart_assets.tables import MODEL, integer, number, text
 
 SENSITIVITY_METRICS = (
@@ -143,9 +142,8 @@ def _changed_folds(
     """The metrics as (metrics, folds) and, where the scheme needs it, the sampling variance of each
     fold's differences from the main analysis."""
     places = refit.groupby(["repeat", "fold"]).indices
-    row_id, outcome, risk = (refit[name].to_numpy() for name in ("row_id", "outcome", "risk"))
+    row_id, risk = refit["row_id"].to_numpy(dtype=int), refit["risk"].to_numpy()
     patient = evidence.cohort.sample.patient
-    threshold = evidence.study.evaluation.threshold
     values, variances = [], []
     for fold in evidence.folds:
         rows = places.get((fold.repeat, fold.fold))
@@ -153,7 +151,7 @@ def _changed_folds(
             values.append(np.full(len(SENSITIVITY_METRICS), np.nan))
             variances.append(values[-1])
             continue
-        changed = Scored.of(outcome[rows], risk[None, rows], None, threshold)
+        changed = evidence.of_fold(row_id[rows], risk[None, rows])
         values.append(measure(changed.tallies[0], SENSITIVITY_METRICS)[:, 0])
         if not evidence.scheme.resamples:
             both = np.concatenate([fold.rows, row_id[rows]])

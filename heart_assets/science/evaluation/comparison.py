@@ -29,7 +29,7 @@ COMPARISON = (
         "test": text(
             "corrected_t (Nadeau and Bengio's), widened_t (the same, widened for unstable fits), "
             "site_t, period_t, delong, delong_t (against Student's t), bootstrap, friedman, "
-            "wilcoxon or mcnemar."
+            "wilcoxon or mcnemar. With censoring, ipcw and ipcw_t replace DeLong's."
         ),
         "model_a": text("The model with the higher mean ROC-AUC; NULL for friedman."),
         "model_b": text("The other model; NULL for friedman."),
@@ -156,10 +156,14 @@ def comparisons(evidence: Evidence) -> Rows:
                 yield row | {"metric": name, "test": "corrected_t"}
             for row in (_friedman(values), *_wilcoxon(evidence.models, pairs, values)):
                 yield row | {"metric": name, "decides": False}
-    estimate = delong_differences(evidence.test_sets, pairs)
+    estimate, endpoint = (
+        delong_differences(evidence.test_sets, pairs),
+        evidence.cohort.sample.endpoint,
+    )
     for row in difference_rows(evidence.models, pairs, estimate, None, decides=False):
-        yield row | {"metric": "roc_auc", "test": "delong"}
-    yield from (row | {"metric": "accuracy", "decides": False} for row in _mcnemar(evidence))
+        yield row | {"metric": "roc_auc", "test": endpoint.auc_test}
+    if not endpoint.censors:
+        yield from (row | {"metric": "accuracy", "decides": False} for row in _mcnemar(evidence))
 
 
 def _friedman(values: np.ndarray) -> Row:

@@ -56,7 +56,7 @@ def discrimination_curves(evidence: Evidence) -> Frames:
             "threshold": tally.risk[points],
             "sensitivity": ratio(tp, tally.all_events),
             "false_positive_rate": ratio(fp, tally.all_others),
-            "precision": tp / (tp + fp),
+            "precision": ratio(tp, tp + fp),
         }
         yield pd.DataFrame({"model": model, **curve})
 
@@ -65,7 +65,7 @@ def calibration_frames(evidence: Evidence, scored: Scored, models: list[str]) ->
     """Each curve covers the central 99% of its model's risks."""
     for index, model in enumerate(models):
         own = scored.of_model(index)
-        if not own.patients:
+        if not own.tallies[0].size[0]:
             continue
         lowest, highest = np.quantile(own.risks, [0.005, 0.995])
         at = np.unique(np.linspace(lowest, highest, 41))
@@ -104,7 +104,7 @@ def tenths(tally: Tally) -> Iterator[dict[str, Any]]:
     rank = tally.rows.cumsum() - tally.rows
     # The groups that cutting at the interpolated deciles gives.
     tenth = np.searchsorted(np.arange(1, 10) * (tally.rows.sum() - 1), 10 * rank)
-    totals = (tally.rows, tally.rows * tally.risk, tally.events[:, 0])
+    totals = (tally.rows, tally.rows * tally.risk, tally.observed.events[:, 0])
     for rows, risk, events in zip(*(np.bincount(tenth, each) for each in totals), strict=True):
         if rows:
             yield {"risk": risk / rows, "observed": events / rows, "rows": rows}
@@ -113,6 +113,8 @@ def tenths(tally: Tally) -> Iterator[dict[str, Any]]:
 def benefit_curve(tally: Tally, thresholds: np.ndarray) -> dict[str, np.ndarray]:
     first_call = np.searchsorted(tally.risk, thresholds)
     tp, fp = (np.append(counts[:, 0], 0)[first_call] for counts in tally.called)
+    if tally.timed:
+        tp, fp = (share * tally.size[0] for share in tally.timed.called(thresholds))
     benefit = net_benefit(tp, fp, tally.size[0], thresholds)
     treat_all = net_benefit(tally.all_events, tally.all_others, tally.size[0], thresholds)
     return {
@@ -135,7 +137,8 @@ def decision_curves(evidence: Evidence) -> Frames:
 
 
 @result(
-    "One row for each model at each of several thresholds, the study's own among them.",
+    "One row for each model at each of several thresholds, the study's own among them. "
+    "With censoring, the counts are weighted estimates.",
     MODEL
     | THRESHOLD
     | {
@@ -154,7 +157,7 @@ def threshold_metrics(evidence: Evidence) -> Rows:
     for model, tally in evidence.pooled_tallies():
         for row in pd.DataFrame(benefit_curve(tally, thresholds)).to_dict("records"):
             cut = replace(tally, threshold=row["threshold"])
-            values = np.concatenate([cut.confusion, measure(cut, AT_THRESHOLD)])[:, 0]
+            values = np.concatenate([np.round(cut.confusion), measure(cut, AT_THRESHOLD)])[:, 0]
             yield {"model": model, **row, **dict(zip(cells + AT_THRESHOLD, values, strict=True))}
 
 
@@ -173,5 +176,5 @@ def risk_distributions(evidence: Evidence) -> Frames:
     bins = pd.DataFrame({"low": edges[:-1], "high": edges[1:]})
     for model, tally in evidence.pooled_tallies():
         for outcome, counts in enumerate((tally.others, tally.events)):
-            rows = np.histogram(tally.risk, edges, weights=counts[:, 0])[0]
+            rows = np.histogram(tally.risk, edges, weights=counts[:, 0])[0].round()
             yield bins.assign(model=model, outcome=outcome, rows=rows)

@@ -12,6 +12,7 @@ from heart_assets.science.evaluation.levels import as_levels, count_patients
 from heart_assets.science.evaluation.result import Row, Rows, result
 from heart_assets.science.statistics import sample_size as riley
 from heart_assets.science.statistics.estimates import ALPHA
+from heart_assets.science.statistics.follow_up import EVENT
 from heart_assets.science.statistics.tally import ratio
 from heart_assets.tables import flag, integer, number, text
 
@@ -29,7 +30,7 @@ _CRITERIA = (
 @result(
     "One row for each outcome.",
     {
-        "outcome": integer("1 for the event, else 0."),
+        "outcome": integer("1 where the event is seen, else 0."),
         "rows": integer("Rows with that outcome."),
         "patients": integer("Patients with such a row."),
     },
@@ -189,7 +190,7 @@ def _as_numbers(sample: Sample) -> Iterator[pd.Series]:
 )
 def correlations(evidence: Evidence) -> Rows:
     sample = evidence.cohort.sample
-    outcome = pd.Series(sample.outcome.astype(float), name=evidence.study.data.outcome)
+    outcome = pd.Series(sample.endpoint.observed.astype(float), name=evidence.study.data.outcome)
     kept: list[tuple[float, pd.Series]] = []
     for column in _as_numbers(sample):
         column = column.reset_index(drop=True)
@@ -214,7 +215,7 @@ def correlations(evidence: Evidence) -> Rows:
         "criterion": text("What the sample must be large enough for."),
         "r_squared": number("The assumed Cox-Snell R²."),
         "parameters": integer("One for each number, and one for each level beyond the first."),
-        "prevalence": number("The share of rows with the event."),
+        "prevalence": number("The share of rows with the event, or its risk by the horizon."),
         "required": integer("Patients needed."),
         "patients": integer("Patients in the cohort."),
     },
@@ -223,19 +224,12 @@ def correlations(evidence: Evidence) -> Rows:
 )
 def sample_size(evidence: Evidence) -> Rows:
     sample, ranking = evidence.cohort.sample, evidence.tables["ranking"]
-    prevalence = sample.outcome.mean()
+    prevalence = sample.endpoint.observed.mean()
     parameters = sum(
         max(values.nunique() - 1, 0) if name in sample.categorical else 1
         for name, values in sample.predictors.items()
     )
-    bases = {}
-    choice = ranking[ranking["recommended"]].iloc[0]
-    if choice["p_chance"] < ALPHA:
-        observed = riley.r_squared_from_auc(choice["roc_auc"], prevalence)
-        bases["what the simplest best model’s ROC-AUC implies"] = observed
-    bases["15% of its largest possible value"] = 0.15 * riley.max_r_squared(prevalence)
-    for basis, r_squared in bases.items():
-        needed = riley.required_patients(r_squared, parameters, prevalence)
+    for basis, r_squared, needed in _requirements(sample, ranking, parameters):
         for criterion, required in zip(_CRITERIA, needed, strict=True):
             yield {
                 "basis": basis,
@@ -246,3 +240,25 @@ def sample_size(evidence: Evidence) -> Rows:
                 "required": required,
                 "patients": count_patients(np.ones(len(sample), dtype=bool), sample.patient),
             }
+
+
+def _requirements(
+    sample: Sample, ranking: pd.DataFrame, parameters: int
+) -> Iterator[tuple[str, float, tuple[int, int, int]]]:
+    """Each assumed R², with its basis and the patients that the criteria then ask for."""
+    cautious, prevalence = "15% of its largest possible value", sample.outcome.mean()
+    if sample.follow_up:
+        time, status = sample.follow_up.through_last_horizon()
+        events, horizon = (status == EVENT).mean(), sample.follow_up.horizons[0]
+        r_squared = 0.15 * riley.max_timed_r_squared(events)
+        needed = riley.required_with_follow_up(r_squared, parameters, events, time.mean(), horizon)
+        yield cautious, r_squared, needed
+        return
+    bases = {}
+    choice = ranking[ranking["recommended"]].iloc[0]
+    if choice["p_chance"] < ALPHA:
+        observed = riley.r_squared_from_auc(choice["roc_auc"], prevalence)
+        bases["what the simplest best model’s ROC-AUC implies"] = observed
+    bases[cautious] = 0.15 * riley.max_r_squared(prevalence)
+    for basis, r_squared in bases.items():
+        yield basis, r_squared, riley.required_patients(r_squared, parameters, prevalence)

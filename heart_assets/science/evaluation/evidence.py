@@ -1,7 +1,7 @@
 """What results are computed from, with the intermediates that several of them share."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -89,7 +89,14 @@ class Evidence:
         ]
 
     def held_out(self, fold: HeldOut) -> Scored:
-        return self._scored(fold.rows, self._layout[0][:, fold.repeat, fold.rows])
+        return self.of_fold(fold.rows, self._layout[0][:, fold.repeat, fold.rows])
+
+    def of_fold(self, rows: np.ndarray, risks: np.ndarray) -> Scored:
+        """A random fold shares the cohort's censoring weights. Any other estimates its own."""
+        scored, follow_up = self._scored(rows, risks), self.cohort.sample.follow_up
+        if follow_up and self.scheme.resamples:
+            return replace(scored, follow_up=follow_up.part(rows))
+        return scored
 
     @cached_property
     def pooled_rows(self) -> np.ndarray:
@@ -113,9 +120,9 @@ class Evidence:
     def _scored(self, rows: np.ndarray, risks: np.ndarray) -> Scored:
         sample = self.cohort.sample
         patient = None if sample.patient is None else sample.patient[rows]
-        event, weight = sample.endpoint.event[rows], sample.endpoint.weight
+        follow_up = sample.follow_up and sample.follow_up.take(rows)
         threshold = self.study.evaluation.threshold
-        return Scored.of(event, risks, patient, threshold, None if weight is None else weight[rows])
+        return Scored.of(sample.outcome[rows], risks, patient, threshold, follow_up)
 
     @cached_property
     def fold_values(self) -> dict[str, np.ndarray]:

@@ -53,7 +53,9 @@ def fold_metrics(evidence: Evidence) -> Rows:
     }
     | INTERVAL
     | {
-        "method": text("The interval's: widened_t, site_t, period_t, delong_t or bootstrap."),
+        "method": text(
+            "The interval's: widened_t, site_t, period_t, delong_t, ipcw_t or bootstrap."
+        ),
         "folds": integer("Folds in which the metric is defined."),
         "undefined_folds": integer("Folds in which it is not."),
     }

@@ -28,7 +28,7 @@ def _populations(evidence: Evidence) -> Iterator[tuple[str, Sample, Sample]]:
 def _variables(
     sample: Sample, levels: dict[str, list[str]]
 ) -> Iterator[tuple[str | None, str | None, pd.Series]]:
-    yield None, None, pd.Series(sample.endpoint.event, dtype=float)
+    yield None, None, pd.Series(sample.endpoint.observed, dtype=float).dropna()
     for name, values in sample.predictors.items():
         if name not in levels:
             yield name, None, values.dropna()

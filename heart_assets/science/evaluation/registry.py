@@ -5,6 +5,7 @@ from heart_assets.science.evaluation import (
     comparison,
     curves,
     description,
+    horizons,
     nested_models,
     performance,
     periods,
@@ -25,6 +26,7 @@ EVALUATIONS = results_in(
     curves,
     behaviour,
     transport,
+    horizons,
     periods,
     populations,
 )

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from heart_assets.science.evaluation.evidence import SCORES, Evidence
+from heart_assets.science.outcomes.registry import outcome_of
 from heart_assets.science.schemes.registry import scheme_of
 from heart_assets.study import Study
 from heart_assets.tables import MODEL, Column, Table, integer, number, text
@@ -32,7 +33,7 @@ ASSESSED = (
         "patients": integer("Patients scored."),
         "events": integer("Of those, patients with the event."),
         "value": number("The metric's value; NULL where it is undefined."),
-        "se": number("Its standard error: DeLong's for roc_auc, else from resampling patients."),
+        "se": number("Its standard error: analytic for roc_auc, else from resampling patients."),
     }
     | INTERVAL
     | NOTE
@@ -65,6 +66,14 @@ def by_period(study: Study) -> bool:
 
 def repeated(study: Study) -> bool:
     return scheme_of(study).resamples
+
+
+def has_follow_up(study: Study) -> bool:
+    return outcome_of(study).censors
+
+
+def has_no_follow_up(study: Study) -> bool:
+    return not has_follow_up(study)
 
 
 def has_external(study: Study) -> bool:

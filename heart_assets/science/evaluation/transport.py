@@ -39,6 +39,7 @@ from heart_assets.science.evaluation.result import (
     has_external,
     result,
 )
+from heart_assets.science.outcomes.registry import outcome_of
 from heart_assets.science.schemes.base import Fold
 from heart_assets.science.statistics.assessment import assessment_rows
 from heart_assets.science.statistics.random_effects import random_effects
@@ -169,11 +170,13 @@ def _external_files(evidence: Evidence) -> Iterator[tuple[str, list[str], Scored
         ranked = (evidence.models[index] for index in evidence.order)
         models = [model for model in ranked if model in risks and risks[model].notna().any()]
         first = rows.drop_duplicates("row_id").set_index("row_id").loc[risks.index]
+        follow_up = evidence.cohort.sample.follow_up and evidence.cohort.external[file].follow_up
         scored = Scored.of(
-            first["outcome"].to_numpy(dtype=int),
+            first["outcome"].to_numpy(dtype=int, na_value=0),
             risks[models].to_numpy(dtype=float).T,
             first["patient"].to_numpy(dtype=int),
             evidence.study.evaluation.threshold,
+            follow_up and follow_up.take(risks.index.to_numpy(dtype=int)),
         )
         yield str(file), models, scored
 
@@ -192,7 +195,7 @@ def external_metrics(evidence: Evidence) -> Rows:
 
 
 @result(
-    "One row for DeLong's test between each two models on each external file.",
+    "One row for the test of ROC-AUC between each two models on each external file.",
     FILE | COMPARISON,
     needs=_EXTERNAL,
     applies=has_external,
@@ -203,7 +206,11 @@ def external_comparisons(evidence: Evidence) -> Rows:
         pairs = pairs_of(range(len(models)))
         estimate, margin = delong_differences([scored], pairs), evidence.study.evaluation.margin
         for row in difference_rows(models, pairs, estimate, margin, decides=True):
-            yield row | {"file": file, "metric": "roc_auc", "test": "delong"}
+            yield row | {
+                "file": file,
+                "metric": "roc_auc",
+                "test": outcome_of(evidence.study).auc_test,
+            }
 
 
 @result(

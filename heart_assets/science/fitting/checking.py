@@ -9,7 +9,7 @@ from heart_assets.science.learners.registry import LEARNERS, Settings, load_lear
 def check_plan(plan: ModelPlan) -> None:
     """Refuses settings that the library would. Imports it only for settings of the user's own."""
     builtin = LEARNERS.get(plan.learner)
-    if builtin and builtin.weights:
+    if builtin:
         stock = plan.fixed.items() <= builtin.fixed.items()
         if stock and (plan.sized or (plan.grid, plan.fixed) == (builtin.grid, builtin.fixed)):
             return

@@ -11,7 +11,7 @@ SCIENCE = Path(__file__).parent.parent
 _SEARCH = (
     *("outcomes/*", "recipes/*", "schemes/splits", "learners/base"),
     *("fitting/guard", "fitting/training", "metrics/scorers", "tuning/search"),
-    *("tuning/inner_fold", "tuning/sized", "learners/searches"),
+    *("tuning/inner_fold", "tuning/sized", "learners/searches", "statistics/follow_up"),
 )
 _REFIT = (*_SEARCH, "fitting/model")  # its settings are the search's choice
 TASK_CODE = {
@@ -25,6 +25,7 @@ TASK_CODE = {
 def dependencies(plan: ModelPlan, kind: str = "final") -> tuple[list[Path], list[str]]:
     """The files and the distributions behind one kind of the plan's tasks."""
     own = (plan.entry.implementation.split(".")[0], *plan.entry.modules)
+    own += ("hazards",) * plan.by_intervals
     patterns = (*TASK_CODE[kind], *(f"learners/{name}" for name in own))
     files = [
         file.resolve() for pattern in patterns for file in sorted(SCIENCE.glob(f"{pattern}.py"))

@@ -1,4 +1,4 @@
-"""An additive model in its predictors' own units: its equation, effects and odds ratios."""
+"""An additive model in its predictors' own units: its equation, effects and ratios."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -9,7 +9,9 @@ from scipy.special import ndtri
 
 from heart_assets.science.cohort import Sample
 from heart_assets.science.evaluation.levels import MIN_PATIENTS
+from heart_assets.science.fitting.guard import guarded
 from heart_assets.science.fitting.model import FittedModel
+from heart_assets.science.fitting.training import library_settings, training_rows
 from heart_assets.science.learners.registry import load_learner
 from heart_assets.science.recipes.missing import TREATMENTS
 from heart_assets.science.recipes.predictors import Predictor, level_text
@@ -21,8 +23,41 @@ _EFFECT = ["predictor", "level", "value", "reference", "odds_ratio", "ci_low", "
 
 def equation(model: FittedModel) -> pd.DataFrame:
     """The log odds as a sum of closed-form terms. Each level is set against its predictor's first,
-    which is listed with a coefficient of 0."""
-    intercept, slopes = load_learner(model.plan.learner).coefficients(model.estimator)
+    which is listed with a coefficient of 0. A Cox model has such a sum for the log relative hazard
+    of each `cause`, followed by its cumulative baseline hazard at each `time`."""
+    learner, parts = load_learner(model.plan.learner), []
+    for cause, estimator in learner.by_cause(model.estimator).items():
+        terms = _terms(model, *learner.coefficients(estimator))
+        if (baseline := learner.baseline(estimator)) is not None:
+            steps = {"term": "baseline", "time": baseline[0], "coefficient": baseline[1]}
+            terms = pd.concat([terms, pd.DataFrame(steps)]).assign(cause=cause)
+        parts.append(terms)
+    return _named_ratio(model, pd.concat(parts, ignore_index=True))
+
+
+def proportional_hazards(model: FittedModel, sample: Sample) -> pd.DataFrame:
+    """A test for each predictor, and for all together, that its effect changes over time."""
+    spans: dict[str | None, slice] = {
+        name: span for name, span in model.preprocessor.spans.items() if span.stop > span.start
+    }
+    spans[None] = slice(None)
+    with guarded(model.plan.learner, f"{model.plan.name} could not be checked") as learner:
+        training = training_rows(model.plan, sample, None)[1]
+        settings = library_settings(model.plan, model.params)
+        tests = learner.trend_tests(settings, training, list(spans.values()))
+    rows = [
+        (cause, name, *test)
+        for cause, found in tests.items()
+        for name, test in zip(spans, found, strict=True)
+    ]
+    return pd.DataFrame(rows, columns=["cause", "predictor", "statistic", "df", "p_value"])
+
+
+def _named_ratio(model: FittedModel, table: pd.DataFrame) -> pd.DataFrame:
+    return table.rename(columns={"odds_ratio": "hazard_ratio"}) if model.plan.horizons else table
+
+
+def _terms(model: FittedModel, intercept: float, slopes: np.ndarray) -> pd.DataFrame:
     terms: list[dict[str, Any]] = []
     for column in model.columns:
         if column.fill is None:
@@ -67,7 +102,7 @@ def effects(model: FittedModel, sample: Sample) -> pd.DataFrame:
         if column.kind == "numeric":
             at = np.unique(np.linspace(known.quantile(0.025), known.quantile(0.975), CURVE_POINTS))
             parts.append(_contrasts(model, column, at.tolist(), known.median()))
-    return _table(parts)
+    return _named_ratio(model, _table(parts))
 
 
 def odds_ratios(model: FittedModel, sample: Sample) -> pd.DataFrame:
@@ -83,7 +118,7 @@ def odds_ratios(model: FittedModel, sample: Sample) -> pd.DataFrame:
             common = known.value_counts() >= MIN_PATIENTS
             others = [level for level in column.levels if level != column.fill and common[level]]
             parts += [_contrasts(model, column, others, column.fill)] if others else []
-    return _table(parts)
+    return _named_ratio(model, _table(parts))
 
 
 def _recorded(model: FittedModel, sample: Sample) -> Iterator[tuple[Predictor, pd.Series]]:

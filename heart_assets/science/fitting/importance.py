@@ -10,6 +10,7 @@ from heart_assets.science.metrics.scorers import ranking_auc
 
 # A large fold is sampled, so that about this many shuffled rows are scored in all.
 SCORED_ROWS = 200_000
+SCORED_INTERVAL_ROWS = 40_000  # where each row is scored in every interval of follow-up
 FEWEST_ROWS = 400
 Shuffle = tuple[int, np.ndarray, np.ndarray]  # the predictor, the rows it changed, their matrix
 
@@ -19,14 +20,18 @@ def permutation_importance(
 ) -> np.ndarray:
     """The mean loss for each predictor, in their order; NaN if the rows hold one outcome."""
     predictors = len(model.columns)
-    if not permutations or len(np.unique(held_out.outcome)) < 2:
+    weight = held_out.endpoint.weight
+    known = np.arange(len(held_out)) if weight is None else np.flatnonzero(weight)
+    if not permutations or len(np.unique(held_out.outcome[known])) < 2:
         return np.full(predictors, np.nan)
     random = np.random.default_rng(seed)
-    most = max(FEWEST_ROWS, SCORED_ROWS // (predictors * permutations))
-    scored = _at_most(most, held_out.outcome, random)
+    budget = SCORED_INTERVAL_ROWS if model.plan.by_intervals else SCORED_ROWS
+    most = max(FEWEST_ROWS, budget // (predictors * permutations))
+    scored = known[_at_most(most, held_out.outcome[known], random)]
+    weight = None if weight is None else weight[scored]
     matrix = model.preprocessor.transform(held_out.predictors.iloc[scored])
     outcome, risks = held_out.outcome[scored], model.risks(matrix)
-    intact, losses = ranking_auc(outcome, risks), np.zeros(predictors)
+    intact, losses = ranking_auc(outcome, risks, weight), np.zeros(predictors)
 
     shuffles = _shuffles(model, held_out, scored, matrix, permutations, random)
     for batch in _batches(shuffles, model.batch_rows):
@@ -35,7 +40,7 @@ def permutation_importance(
             shuffled = risks.copy()
             shuffled[changed] = answers[start : start + len(changed)]
             start += len(changed)
-            losses[predictor] += intact - ranking_auc(outcome, shuffled)
+            losses[predictor] += intact - ranking_auc(outcome, shuffled, weight)
     return losses / permutations
 
 

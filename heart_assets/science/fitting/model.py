@@ -41,25 +41,41 @@ class FittedModel:
 
     @property
     def learning_curves(self) -> pd.DataFrame | None:
-        return load_learner(self.plan.learner).learning_curves(self.estimator)
+        return load_learner(self.plan.engine).learning_curves(self.estimator)
 
     def predict(self, frame: pd.DataFrame) -> np.ndarray:
-        """Each row's risk. The frame holds the predictors by name, in any order."""
-        risks, count = np.zeros(len(frame)), self.preprocessor.imputations
+        """Each row's risk, by the first horizon if there is one. The frame holds the predictors by
+        name, in any order."""
+        return self._predicted(frame)[0, :, 0]
+
+    def predict_all(self, frame: pd.DataFrame) -> dict[str, np.ndarray]:
+        """`risk`, then that by each further horizon, then any `competing_risk` by the first."""
+        risks = self._predicted(frame)
+        names = ["risk", *map(risk_column, self.plan.horizons[1:])]
+        found = dict(zip(names, risks[0].T, strict=True))
+        return found | {"competing_risk": rival[:, 0] for rival in risks[1:]}
+
+    def _predicted(self, frame: pd.DataFrame) -> np.ndarray:
+        """As (causes, rows, horizons)."""
+        if not len(frame):
+            return self._risks_by(self.estimator, np.zeros((1, self.preprocessor.width)))[:, :0]
+        parts, count = [], self.preprocessor.imputations
         for start in range(0, len(frame), self.batch_rows):
-            rows = slice(start, start + self.batch_rows)
-            for imputation, estimator in zip(range(count), cycle(self.estimators)):
-                matrix = self.preprocessor.transform(frame.iloc[rows], imputation)
-                risks[rows] += self._risks_by(estimator, matrix)
-        return risks / count
+            rows = frame.iloc[start : start + self.batch_rows]
+            each = (
+                self._risks_by(estimator, self.preprocessor.transform(rows, imputation))
+                for imputation, estimator in zip(range(count), cycle(self.estimators))
+            )
+            parts.append(sum(each) / count)
+        return np.concatenate(parts, axis=1)
 
     def risks(self, matrix: np.ndarray) -> np.ndarray:
         """The risks of rows that are already preprocessed."""
-        return np.mean([self._risks_by(each, matrix) for each in self.estimators], axis=0)
+        return np.mean([self._risks_by(each, matrix)[0, :, 0] for each in self.estimators], axis=0)
 
     def _risks_by(self, estimator: Any, matrix: np.ndarray) -> np.ndarray:
-        with guarded(self.plan.learner, f"{self.plan.name} could not predict") as learner:
-            risks = np.asarray(learner.risks(estimator, matrix), dtype=np.float64)
+        with guarded(self.plan.engine, f"{self.plan.name} could not predict") as learner:
+            risks = np.asarray(learner.horizon_risks(estimator, matrix), dtype=np.float64)
             if not (abs(risks - 0.5) <= 0.5 + 1e-9).all():
                 raise ValueError("it gave risks that are not numbers from 0 to 1")
         return risks.clip(0, 1)
@@ -70,8 +86,12 @@ class FittedModel:
         return np.array([slopes[self.preprocessor.spans[each.name]].any() for each in self.columns])
 
 
+def risk_column(horizon: float) -> str:
+    return f"risk_{horizon:.15g}"
+
+
 def fit_model(plan: ModelPlan, params: Settings, sample: Sample) -> FittedModel:
-    with guarded(plan.learner, f"{plan.name} could not be fitted") as learner:
+    with guarded(plan.engine, f"{plan.name} could not be fitted") as learner:
         fits = []
         for preprocessor, training in imputed_rows(plan, sample, row_weights(plan, sample)):  # noqa: B007
             fits.append(learner.fit(library_settings(plan, params), training))

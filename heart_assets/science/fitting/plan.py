@@ -2,11 +2,12 @@
 
 import json
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 
 from heart_assets.errors import StudyError
 from heart_assets.science.learners.registry import (
+    HAZARDS,
     LEARNERS,
     UNCHANGED_SCORE,
     Entry,
@@ -36,6 +37,17 @@ class ModelPlan:
     seed: int
     missing_data: str = "simple"
     score: str | None = None  # the existing score that it updates
+    horizons: list[float] = field(default_factory=list)  # of a time-to-event model
+
+    @property
+    def by_intervals(self) -> bool:
+        """Whether it is a classifier that learns the hazard in each interval of follow-up."""
+        return bool(self.horizons) and not self.entry.additive
+
+    @property
+    def engine(self) -> str:
+        """What `load_learner` is asked for."""
+        return HAZARDS * self.by_intervals + self.learner
 
     @property
     def label(self) -> str:
@@ -70,7 +82,13 @@ def plan_models(study: Study) -> list[ModelPlan]:
             raise _error(study, "models", "names", f"{name!r} is listed twice.")
         if name.lower() in map(str.lower, study.scores):
             raise _error(study, "scores", name, f"{name!r} is also a model's name. Rename one.")
-    return [_plan(study, name, entries.get(name, ModelEntry())) for name in names]
+    plans = [_plan(study, name, entries.get(name, ModelEntry())) for name in names]
+    for plan in plans:
+        if (kind := outcome_of(study).kind) not in plan.entry.outcomes:
+            problem = "cannot model time to event" if study.data.time else "needs data.time"
+            choices = f"Choose from {', '.join(learners_for(kind))}."
+            raise _error(study, "models", "names", f"{plan.learner} {problem}. {choices}")
+    return [replace(plan, horizons=study.data.horizon) for plan in plans]
 
 
 def plan_scores(study: Study) -> list[ModelPlan]:

@@ -38,7 +38,7 @@ def dump_model(model: FittedModel, metadata: dict[str, Any]) -> bytes:
         "probe_risks": model.predict(pd.DataFrame(probes)).tolist(),
         "metadata": metadata,
     }
-    with guarded(model.plan.learner, f"{model.plan.name} could not be saved") as learner:
+    with guarded(model.plan.engine, f"{model.plan.name} could not be saved") as learner:
         members = {
             f"estimator{place or ''}": learner.dump(estimator)
             for place, estimator in enumerate(model.estimators)
@@ -69,7 +69,7 @@ def load_model(saved: bytes) -> FittedModel:
     except Exception as error:  # zipfile alone has half a dozen kinds
         raise FitError(f"{REFUSAL}: the file is damaged ({error})") from None
 
-    with guarded(plan.learner, REFUSAL) as learner:
+    with guarded(plan.engine, REFUSAL) as learner:
         if learner.pickled:
             _require_same_releases(description["libraries"])
         model = FittedModel(

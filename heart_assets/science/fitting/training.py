@@ -52,4 +52,5 @@ def imputed_rows(
     recipe = TREATMENTS[plan.missing_data].amend(kind.fit(sample), sample, plan.seed)
     for imputation in range(recipe.imputations):
         matrix = recipe.training_matrix(sample, plan.seed, imputation)
-        yield recipe, Training(matrix, outcome, weight, sample.patient, plan.seed, recipe.roles)
+        rest = sample.patient, plan.seed, recipe.roles, sample.follow_up
+        yield recipe, Training(matrix, outcome, weight, *rest)

@@ -14,6 +14,7 @@ from heart_assets.science.cohort import Sample
 from heart_assets.science.learners.registry import Settings
 from heart_assets.science.metrics.scorers import Response
 from heart_assets.science.schemes.splits import inner_splits, rarer_patients
+from heart_assets.science.statistics.follow_up import FollowUp
 
 Responses = Iterator[tuple[int, np.ndarray]]  # by position in the list of candidates
 CALIBRATION_FOLDS = 5
@@ -29,6 +30,7 @@ class Training:
     patient: np.ndarray | None
     seed: int
     roles: np.ndarray | None = None  # of the matrix's columns, as the recipe gives them
+    follow_up: FollowUp | None = None
 
     @property
     def fit_options(self) -> dict[str, np.ndarray]:
@@ -39,12 +41,13 @@ class Training:
             None if values is None else values[rows] for values in (self.weight, self.patient)
         )
         matrix, outcome = self.matrix[rows], self.outcome[rows]
-        return replace(self, matrix=matrix, outcome=outcome, weight=weight, patient=patient)
+        taken = replace(self, matrix=matrix, outcome=outcome, weight=weight, patient=patient)
+        return replace(taken, follow_up=self.follow_up and self.follow_up.take(rows))
 
     def splits(self, most: int) -> list[tuple[np.ndarray, np.ndarray]]:
         """Stratified folds of whole patients; fewer than `most` if a class is that rare."""
         rarest = rarer_patients(self.outcome, self.patient)
-        sample = Sample(pd.DataFrame(), (), self.outcome, self.patient)
+        sample = Sample(pd.DataFrame(), (), self.outcome, self.patient, self.follow_up)
         return inner_splits(sample, max(2, min(most, rarest)), self.seed)
 
 
@@ -109,6 +112,10 @@ class Learner:
     def risks(self, estimator: Any, matrix: np.ndarray) -> np.ndarray:
         return estimator.predict_proba(matrix)[:, 1]
 
+    def horizon_risks(self, estimator: Any, matrix: np.ndarray) -> np.ndarray:
+        """As (causes, rows, horizons). `risks` gives the first cause at the first horizon."""
+        return np.asarray(self.risks(estimator, matrix))[None, :, None]
+
     def learning_curves(self, estimator: Any) -> pd.DataFrame | None:
         return None
 
@@ -119,6 +126,20 @@ class Learner:
     def covariance(self, estimator: Any) -> np.ndarray | None:
         """That of the intercept and slopes, where the learner estimates it."""
         return None
+
+    def by_cause(self, estimator: Any) -> dict[str | None, Any]:
+        """An additive fit as one estimator for each of its equations."""
+        return {None: estimator}
+
+    def baseline(self, estimator: Any) -> tuple[np.ndarray, np.ndarray] | None:
+        """Times, and the cumulative hazard by each, where the slopes are log hazard ratios."""
+        return None
+
+    def trend_tests(
+        self, settings: Settings, training: Training, spans: list[slice]
+    ) -> dict[str, list[tuple[float, int, float]]]:
+        """By cause, a test of proportional hazards for each span of columns: χ², df and p."""
+        return {}
 
     def pooled(self, estimators: list[Any]) -> list[Any]:
         """What predicts, from one fit for each imputation. An additive learner makes them one."""

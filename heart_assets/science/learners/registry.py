@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from heart_assets.science.learners import searches
 from heart_assets.science.learners.sizing import KernelSizing, Settings, Sizing, TreeSizing
+from heart_assets.science.outcomes.registry import EVERY_KIND, TIMED, UNTIMED
 
 if TYPE_CHECKING:
     from heart_assets.science.learners.base import Learner
@@ -26,7 +27,7 @@ class Entry:
     size: tuple[str, ...] = ()  # names of the setting whose smaller values come free
     shared: tuple[str, ...] = ()  # other settings whose values are cheaper searched together
     aliases: dict[str, str] = field(default_factory=dict)  # other names of its grid's settings
-    outcomes: tuple[str, ...] = ("binary",)
+    outcomes: tuple[str, ...] = EVERY_KIND  # a classifier serves time to event through `hazards`
     recipe: str | None = None  # its own, in place of the study's
     weights: bool | None = True  # whether it takes row weights; None if only its estimator knows
     searches_risks: bool = True  # if not, a search ranks its decision values
@@ -35,6 +36,7 @@ class Entry:
     updates_score: bool = False  # whether it needs an existing score, and so is no default
 
 
+HAZARDS = "hazards of "
 TREES = {"n_estimators": [100, 200, 300]}
 BOOSTING = TREES | {"learning_rate": [0.01, 0.05, 0.1]}
 
@@ -74,6 +76,26 @@ def _network(number: int, layers: list[int], **settings: Any) -> Entry:
     )
 
 
+def _cox(
+    label: str, complexity: int, name: str, search: searches.Search, recipe: str | None
+) -> Entry:
+    return Entry(
+        label,
+        complexity,
+        f"cox.{name}",
+        Sizing(0.003, 0.2),
+        grid=search.grid,
+        search=search,
+        modules=("../statistics/cox",),
+        shared=("curve_penalty", "penalty"),
+        outcomes=TIMED,
+        recipe=recipe,
+        weights=False,
+        additive=True,
+    )
+
+
+_RIDGE = searches.Search([{"penalty": [300, 100, 30, 10, 3, 1, 0.3]}], "penalty", patience=3)
 LEARNERS = {
     "logistic_regression": Entry(
         "Logistic regression",
@@ -83,6 +105,7 @@ LEARNERS = {
         grid=[{"C": [0.01, 0.03, 0.1, 0.3, 1, 3, 10, 100]}],
         fixed={"max_iter": 5000},
         search=searches.LOGISTIC,
+        outcomes=UNTIMED,
         additive=True,
     ),
     "spline_regression": Entry(
@@ -92,6 +115,7 @@ LEARNERS = {
         Sizing(0.001, 0.05),
         grid=searches.CURVES,
         search=searches.SPLINES,
+        outcomes=UNTIMED,
         modules=("../statistics/penalised",),
         shared=("curve_penalty", "penalty"),
         recipe="splines",
@@ -104,6 +128,7 @@ LEARNERS = {
         Sizing(0.001, 0.03),
         grid=searches.LASSO,
         search=searches.ELASTIC_NET,
+        outcomes=UNTIMED,
         modules=("../statistics/penalised",),
         shared=("l1_ratio", "penalty"),
         recipe="standard",
@@ -116,10 +141,13 @@ LEARNERS = {
         "regressions.Recalibration",
         Sizing(0.002, 0.05),
         modules=("../statistics/penalised",),
+        outcomes=UNTIMED,
         recipe="score_update",
         additive=True,
         updates_score=True,
     ),
+    "cox": _cox("Cox regression", 1, "Cox", _RIDGE, None),
+    "spline_cox": _cox("Spline Cox regression", 2, "SplineCox", searches.SPLINES, "splines"),
     "svm": Entry(
         "Support vector machine",
         4,
@@ -130,6 +158,7 @@ LEARNERS = {
             {"kernel": ["rbf"], "C": [0.1, 1, 10, 100], "gamma": ["scale", 0.01, 0.1]},
         ],
         search=searches.SVM,
+        outcomes=UNTIMED,
         shared=("C",),
         searches_risks=False,  # it has none until the chosen machine is calibrated
     ),
@@ -226,6 +255,9 @@ def entry_of(learner: str) -> Entry:
 
 @cache
 def load_learner(learner: str) -> "Learner":
-    """Imports the learner's library."""
+    """Imports the learner's library. After `HAZARDS`, a classifier models time to event."""
+    if learner.startswith(HAZARDS):
+        classifier = load_learner(learner.removeprefix(HAZARDS))
+        return import_module(f"{__package__}.hazards").Hazards(classifier)
     module, name = entry_of(learner).implementation.split(".")
     return getattr(import_module(f"{__package__}.{module}"), name)(learner)

@@ -12,8 +12,10 @@ import numpy as np
 from heart_assets.science.metrics import scorers
 from heart_assets.science.metrics.scorers import Response
 from heart_assets.science.outcomes.base import Outcome
-from heart_assets.science.statistics import calibration
+from heart_assets.science.outcomes.registry import EVERY_KIND, ONE_CAUSE, TIMED, TWO_CAUSES
+from heart_assets.science.statistics import calibration, concordance
 from heart_assets.science.statistics.tally import Tally, ratio
+from heart_assets.science.statistics.timed_rows import RowValues, benefits
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,7 @@ class Metric:
     low: float = 0
     high: float = 1
     undefined: str = "only one outcome occurs"  # when it has no value
-    outcomes: tuple[str, ...] = ("binary",)
+    outcomes: tuple[str, ...] = EVERY_KIND
     summarised: bool = True  # if not, it serves only to compare two models
     # For a metric that can choose settings: what it reads of a model, and the same formula in
     # scikit-learn's order of arithmetic, since rounding decides ties between candidates.
@@ -35,9 +37,8 @@ class Metric:
     def in_prose(self) -> str:
         """The label within a sentence: a name or an abbreviation keeps its capitals."""
         first = self.label.split()[0]
-        return (
-            self.label if first.isupper() or first in ("Brier", "Cohen’s") else self.label.lower()
-        )
+        named = first.isupper() or first == "Brier" or "’" in first
+        return self.label if named else self.label[0].lower() + self.label[1:]
 
     @property
     def digits(self) -> int:
@@ -94,7 +95,22 @@ def _ece(tally: Tally) -> np.ndarray:
     return ratio(np.abs(errors).sum(axis=0), tally.size)
 
 
+def _scaled_brier(tally: Tally) -> np.ndarray:
+    return 1 - ratio(_brier(tally) * tally.size**2, tally.all_events * tally.all_others)
+
+
+def _observed_expected(tally: Tally) -> np.ndarray:
+    return ratio(tally.observed.all_events, tally.risk @ tally.observed.counts)
+
+
+def _concordance(label: str, values: RowValues, outcomes: tuple[str, ...]) -> Metric:
+    formula = partial(Tally.row_mean, values=values)
+    return Metric(label, formula, undefined="no event has a row to compare", outcomes=outcomes)
+
+
 def _net_benefit(tally: Tally) -> np.ndarray:
+    if tally.timed:
+        return tally.row_mean(benefits, tally.threshold)
     return ratio(net_benefit(*tally.confusion[:2], 1, np.array(tally.threshold)), tally.size)
 
 
@@ -132,11 +148,15 @@ METRICS: dict[str, Metric] = {
     ),
     "observed_expected": _calibration(
         "Observed/expected",
-        lambda tally: ratio(tally.all_events, tally.risk @ tally.counts),
+        _observed_expected,
         low=0,
         undefined="every risk is 0",
     ),
     "ici": _loss("ICI", calibration.integrated_calibration_index),
+    "scaled_brier": Metric("Scaled Brier score", _scaled_brier, low=-np.inf, outcomes=TIMED),
+    "harrell_c": _concordance("Harrell’s C", concordance.harrell, ONE_CAUSE),
+    "uno_c": _concordance("Uno’s C", concordance.uno, ONE_CAUSE),
+    "wolbers_c": _concordance("Wolbers’ C", concordance.wolbers, TWO_CAUSES),
     "net_benefit": Metric("Net benefit", _net_benefit, low=-np.inf, summarised=False),
 }
 

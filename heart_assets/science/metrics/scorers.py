@@ -12,11 +12,13 @@ import numpy as np
 Response = Literal["ranking", "risk", "call"]
 
 
-def ranking_auc(outcome: np.ndarray, ranking: np.ndarray) -> float:
+def ranking_auc(
+    outcome: np.ndarray, ranking: np.ndarray, weight: np.ndarray | None = None
+) -> float:
     order = np.argsort(ranking)[::-1]
     ends = np.append(np.flatnonzero(np.diff(ranking[order])), len(order) - 1)
-    hits = np.cumsum(outcome[order], dtype=np.float64)[ends]
-    alarms = 1 + ends - hits
+    hits = np.cumsum((outcome if weight is None else outcome * weight)[order], dtype=float)[ends]
+    alarms = (1 + ends if weight is None else weight[order].cumsum()[ends]) - hits
     corner = np.ones(len(ends), dtype=bool)
     corner[1:-1] = (np.diff(alarms, 2) != 0) | (np.diff(hits, 2) != 0)
     hits, alarms = np.append(0, hits[corner]), np.append(0, alarms[corner])
@@ -35,5 +37,5 @@ def brier(outcome: np.ndarray, risks: np.ndarray, weight: np.ndarray | None = No
     return float(np.average(squares, weights=weight) * 0.5)
 
 
-def accuracy(outcome: np.ndarray, calls: np.ndarray) -> float:
-    return float(np.mean(outcome == calls))
+def accuracy(outcome: np.ndarray, calls: np.ndarray, weight: np.ndarray | None = None) -> float:
+    return float(np.average(outcome == calls, weights=weight))

@@ -6,20 +6,50 @@ from typing import ClassVar
 
 import numpy as np
 
+from heart_assets.science.statistics.follow_up import FollowUp
+from heart_assets.study import Data
+
 
 @dataclass(frozen=True)
 class Outcome(ABC):
     """The outcomes of some rows."""
 
     kind: ClassVar[str]  # as learners and metrics name it when they declare what they serve
-    event: np.ndarray  # 1 where the row has the event, else 0
+    censors: ClassVar[bool]  # whether some rows' outcomes may be unknown
+    ratio: ClassVar[str]  # the column for the effects of a regression
+    auc_test: ClassVar[str]  # the name of the paired test of ROC-AUC on one test set
+    auc_words: ClassVar[str]  # whose variance that uses, as in "DeLong’s interval"
+    others: ClassVar[str]  # the rows whose `event` is 0
+
+    event: np.ndarray  # 1 where the row is seen to have the event, else 0
+    follow_up: FollowUp | None = None
 
     @property
     @abstractmethod
     def strata(self) -> np.ndarray:
-        """Codes from 0 that every split keeps in proportion."""
+        """Codes from 0 that every split keeps in proportion. The event's is the highest."""
 
     @property
     @abstractmethod
     def weight(self) -> np.ndarray | None:
         """What each row counts for in a metric; None when each counts once."""
+
+    @property
+    @abstractmethod
+    def known(self) -> np.ndarray:
+        """Whether the row is known to have had the event, or not."""
+
+    @property
+    @abstractmethod
+    def observed(self) -> np.ndarray:
+        """A number for each row, whose mean in any group estimates the group's risk."""
+
+    @property
+    @abstractmethod
+    def signal(self) -> np.ndarray:
+        """One number for what a row's outcome says of its predictors, for imputing them."""
+
+    @classmethod
+    @abstractmethod
+    def by_when(cls, data: Data) -> str:
+        """What follows "risk" or "the event", such as " by five years"."""

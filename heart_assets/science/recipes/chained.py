@@ -46,7 +46,7 @@ class ChainedImputer:
                 f"chained imputation takes up to {MOST_COLUMNS} coded columns, and there are "
                 f"{coding.width:,}. Exclude columns, merge levels or choose another missing_data."
             )
-        matrix = np.column_stack([_coded(coding, sample.predictors), sample.endpoint.event])
+        matrix = np.column_stack([_coded(coding, sample.predictors), sample.endpoint.signal])
         chain = IterativeImputer(
             sample_posterior=True,
             max_iter=ROUNDS,
@@ -71,7 +71,7 @@ class ChainedImputer:
         return Standard(self.columns)
 
     def for_training(self, sample: Sample, seed: int, imputation: int) -> pd.DataFrame:
-        matrix = np.column_stack([_coded(self._coding, sample.predictors), sample.endpoint.event])
+        matrix = np.column_stack([_coded(self._coding, sample.predictors), sample.endpoint.signal])
         noise = np.random.default_rng([seed, imputation]).normal(size=matrix.shape)
         return self._filled(sample.predictors, matrix, noise)
 

@@ -51,7 +51,7 @@ class Splines(Standard):
     @classmethod
     def fit(cls, sample: Sample) -> Self:
         columns, event = super().fit(sample).columns, sample.endpoint.event
-        events = np.average(event, weights=sample.endpoint.weight) * len(sample)
+        events = np.average(event) * len(sample)
         numbers = sum(column.kind == "numeric" for column in columns)
         count = knot_count(min(events, len(sample) - events), numbers)
         return cls(

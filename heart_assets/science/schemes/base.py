@@ -10,6 +10,7 @@ import pandas as pd
 
 from heart_assets.errors import StudyError
 from heart_assets.science.cohort import Cohort, Sample
+from heart_assets.science.outcomes.registry import outcome_of
 from heart_assets.science.statistics.assessment import Assessed
 from heart_assets.science.statistics.estimates import Estimate
 from heart_assets.study import Study
@@ -42,7 +43,7 @@ def folds_table(folds: list[Fold]) -> pd.DataFrame:
 @dataclass(frozen=True)
 class Scheme(ABC):
     study: Study
-    inference: ClassVar[str]  # its sentences in the Methods
+    inference: ClassVar[str]  # its sentences in the Methods, to be filled by `inference_words`
     # Whether folds are random draws from one cohort, whose spread alone gives the uncertainty.
     # Otherwise each fold's own sampling variance enters the inference.
     resamples: ClassVar[bool] = False
@@ -50,6 +51,10 @@ class Scheme(ABC):
     separates: ClassVar[bool] = False
     part: ClassVar[str | None] = None  # what such a population is called
     units: ClassVar[str] = "patients"  # what more of would narrow an interval
+
+    @property
+    def inference_words(self) -> str:
+        return self.inference.format(auc=outcome_of(self.study).auc_words)
 
     @property
     def needs_variances(self) -> bool:
@@ -90,12 +95,14 @@ class Scheme(ABC):
         """Refuses a cohort, or a training set, too small for the setting `validation.key`."""
         rows, place = (slice(None), "The cohort") if train is None else (train, "A training set")
         patient = np.arange(len(sample)) if sample.patient is None else sample.patient
+        outcome = np.where(sample.endpoint.known, sample.outcome, -1)
+        when = outcome_of(self.study).by_when(self.study.data)
         for event, words in ((1, "with"), (0, "without")):
-            count = np.count_nonzero(np.bincount(patient[rows][sample.outcome[rows] == event]))
+            count = np.count_nonzero(np.bincount(patient[rows][outcome[rows] == event]))
             if count < needed:
                 raise StudyError(
                     f"{self.study.locate('validation', key)}: validation.{key}: too few events or "
-                    f"non-events for the folds. {place} has {count} patients {words} the event, "
-                    f"and {key} = {getattr(self.study.validation, key)} needs at least "
+                    f"non-events for the folds. {place} has {count} patients {words} the event"
+                    f"{when}, and {key} = {getattr(self.study.validation, key)} needs at least "
                     f"{needed}. Ask for fewer folds, or add patients."
                 )

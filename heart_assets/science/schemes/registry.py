@@ -7,6 +7,7 @@ import numpy as np
 
 from heart_assets.errors import StudyError
 from heart_assets.science.cohort import Cohort
+from heart_assets.science.outcomes.registry import outcome_of
 from heart_assets.science.schemes.base import Fold, Scheme, fold_name
 from heart_assets.science.schemes.periods import cut_periods
 from heart_assets.science.schemes.splits import (
@@ -79,7 +80,7 @@ class Repeated(Scheme):
 
 class Holdout(Scheme):
     inference = (
-        "ROC-AUC has DeLong’s interval on the logit scale and DeLong’s paired test, both referred "
+        "ROC-AUC has {auc} interval on the logit scale and {auc} paired test, both referred "
         "to Student’s t; other metrics use a bootstrap of the test patients. These describe the "
         "models as fitted on this one training set."
     )
@@ -108,7 +109,7 @@ class Holdout(Scheme):
         return f"one {'stratified ' * stratify}split that held out {share:.0%} of the cohort"
 
     def method(self, metric: str) -> str:
-        return "delong_t" if metric == "roc_auc" else "bootstrap"
+        return f"{outcome_of(self.study).auc_test}_t" if metric == "roc_auc" else "bootstrap"
 
     def mean(self, values: np.ndarray, variances: np.ndarray, df: int) -> Estimate:
         return replace(estimates.fixed_mean(values, variances), df=df)
@@ -121,7 +122,7 @@ class WholeCohort(Holdout):
     """For a study that fits nothing, and so has nothing to hold out."""
 
     inference = (
-        "ROC-AUC has DeLong’s interval on the logit scale and DeLong’s paired test, both referred "
+        "ROC-AUC has {auc} interval on the logit scale and {auc} paired test, both referred "
         "to Student’s t; other metrics use a bootstrap of the patients."
     )
 

@@ -73,6 +73,8 @@ def reported_interval(
 ) -> dict[str, Any]:
     """`ci_low`, `ci_high` and `note`: the interval within the metric's range, or why not."""
     metric = METRICS[name]
+    if scored.follow_up and not scored.follow_up.reaches_horizon:
+        return {"note": "Undefined: nobody is followed beyond the horizon."}
     if np.isnan(value):
         return {"note": f"Undefined: {metric.undefined}."}
     others, events = scored.patients_by_outcome
@@ -83,7 +85,7 @@ def reported_interval(
         "balanced_accuracy": min(events, others),
         "roc_auc": min(events, others),  # that many pairs share no patient
     }
-    if name in trials and value in (0, 1):
+    if name in trials and value in (0, 1) and not scored.follow_up:
         # Resampling cannot vary a perfect score; Clopper and Pearson's bound needs no variation.
         bound = (ALPHA / 2) ** (1 / trials[name])
         low, high = (bound, 1) if value else (0, 1 - bound)

@@ -21,6 +21,8 @@ def _logits(tally: Tally) -> np.ndarray:
 
 def calibration_intercept(tally: Tally) -> np.ndarray:
     """The intercept of a logistic fit with the logit of the risk as an offset."""
+    if tally.timed:
+        return _pseudo_value_fit(tally.observed, with_slope=False)[0]
     offset = _logits(tally)[:, None]
     intercept = np.where(tally.all_events * tally.all_others > 0, 0.0, np.nan)
     low, high = np.full_like(intercept, -50), np.full_like(intercept, 50)
@@ -40,6 +42,8 @@ def calibration_intercept(tally: Tally) -> np.ndarray:
 
 def calibration_slope(tally: Tally) -> np.ndarray:
     """The unpenalised slope on the logit of the risk. It has no finite value under separation."""
+    if tally.timed:
+        return _pseudo_value_fit(tally.observed, with_slope=True)[1]
     x = _logits(tally)
     slopes = np.full(tally.events.shape[1], np.nan)
     active = np.flatnonzero(_outcomes_overlap(x, tally))
@@ -66,6 +70,37 @@ def calibration_slope(tally: Tally) -> np.ndarray:
     return slopes
 
 
+def _pseudo_value_fit(tally: Tally, with_slope: bool) -> np.ndarray:
+    """The intercept and slope of least squares with the cloglog link, on the cloglog of the risk.
+    Gauss–Newton starts from perfect calibration. NaN where it finds no optimum."""
+    x = np.log(-np.log1p(-np.clip(tally.risk, RISK_LIMIT, 1 - RISK_LIMIT)))
+    powers = np.stack([np.ones_like(x), x, x * x])
+    found = np.full((2, tally.events.shape[1]), np.nan)
+    usable = (np.minimum(tally.all_events, tally.all_others) > 1e-6) & (len(x) > with_slope)
+    active = np.flatnonzero(usable)
+    fit = np.stack([np.zeros(len(active)), np.ones(len(active))])
+    events, counts = tally.events[:, active], tally.counts[:, active]
+    for _ in range(_MAX_STEPS):
+        if not len(active):
+            break
+        hazard = np.exp(np.minimum(powers[:2].T @ fit, 5))
+        free = np.exp(-hazard)
+        rise = hazard * free
+        g0, g1 = powers[:2] @ (rise * (events - counts * (1 - free)))
+        h0, h1, h2 = powers @ (counts * rise * rise)
+        if with_slope:
+            step = ratio(np.stack([h2 * g0 - h1 * g1, h0 * g1 - h1 * g0]), h0 * h2 - h1 * h1)
+        else:
+            step = np.stack([ratio(g0, h0), np.zeros_like(g0)])
+        reach = np.abs(step).max(axis=0)
+        fit = fit + step / np.maximum(1, reach)
+        if not (moving := reach > _TOLERANCE).all():
+            found[:, active[~moving]] = fit[:, ~moving]
+            active, fit = active[moving], fit[:, moving]
+            events, counts = events[:, moving], counts[:, moving]
+    return found
+
+
 def _outcomes_overlap(x: np.ndarray, tally: Tally) -> np.ndarray:
     (first_event, last_event), (first_other, last_other) = (
         (x[present.argmax(axis=0)], x[::-1][present[::-1].argmax(axis=0)])
@@ -80,7 +115,7 @@ def smooth_outcomes(tally: Tally, at: np.ndarray) -> np.ndarray:
 
     Every version uses the windows of the sample itself.
     """
-    tally = tally.binned()
+    tally = tally.observed.binned()
     offset = tally.risk - at[:, None]
     distance = np.abs(offset)
     nearest = np.argsort(distance, axis=1, kind="stable")
@@ -104,7 +139,7 @@ def smooth_outcomes(tally: Tally, at: np.ndarray) -> np.ndarray:
 
 def integrated_calibration_index(tally: Tally) -> np.ndarray:
     """As in R's lowess, the curve is interpolated between anchors when risks are many."""
-    tally = tally.binned()
+    tally = tally.observed.binned()
     risk = tally.risk
     if len(risk) <= _MAX_ANCHORS:
         smooth = smooth_outcomes(tally, risk)

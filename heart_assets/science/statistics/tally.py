@@ -5,11 +5,14 @@ its bootstrap resamples (many).
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+
+from heart_assets.science.statistics.follow_up import CENSORED, FollowUp
+from heart_assets.science.statistics.timed_rows import RowValues, TimedRows
 
 MAX_EXACT_RISKS = 512
 NEGLIGIBLE = 1e-100
@@ -28,6 +31,9 @@ class Tally:
     others: np.ndarray  # the same, for rows without the event
     rows: np.ndarray  # at each risk in the sample itself
     threshold: float
+    # With censoring, the counts above are weighted, and some metrics need the rows themselves.
+    timed: TimedRows | None = None
+    drawn: np.ndarray = field(default_factory=lambda: np.ones((1, 1)))  # (their units, versions)
 
     @classmethod
     def of(
@@ -45,6 +51,26 @@ class Tally:
             place = np.searchsorted(distinct, risk)
             counts, events = np.bincount(place, weight), np.bincount(place, weight * outcome)
         return cls(distinct, events[:, None], (counts - events)[:, None], rows, threshold)
+
+    @classmethod
+    def of_follow_up(cls, follow_up: FollowUp, risk: np.ndarray, threshold: float = 0.5) -> "Tally":
+        tally = cls.of(follow_up.event, risk, threshold, follow_up.weight)
+        place, unit = np.searchsorted(tally.risk, risk), np.zeros(len(risk), dtype=np.int64)
+        return replace(tally, timed=TimedRows(follow_up, risk, place, unit) if len(risk) else None)
+
+    @cached_property
+    def observed(self) -> "Tally":
+        """For calibration: each row counts once, and with censoring by its pseudo-value."""
+        if self.timed is None:
+            return self
+        events, counts = (sums @ self.drawn for sums in self.timed.by_place)
+        return Tally(self.risk, events, counts - events, self.rows, self.threshold)
+
+    def row_mean(self, values: RowValues, *settings: float) -> np.ndarray:
+        """A metric that needs the rows' times, in each version. Undefined without them."""
+        if self.timed is None:
+            return np.full(self.events.shape[1], np.nan)
+        return self.timed.mean(self.drawn, values, *settings)
 
     @cached_property
     def counts(self) -> np.ndarray:
@@ -93,7 +119,10 @@ class Tally:
         )
         # Rounding must not take a bin's mean below its first risk, which may be the threshold.
         risk = np.maximum(total_risk / rows, self.risk[self.bin_starts])
-        return Tally(risk, events, others, rows, self.threshold)
+        timed = self.timed and replace(
+            self.timed, place=np.searchsorted(self.bin_starts, self.timed.place, "right") - 1
+        )
+        return Tally(risk, events, others, rows, self.threshold, timed, self.drawn)
 
 
 @dataclass(frozen=True)
@@ -104,7 +133,7 @@ class Scored:
     risks: np.ndarray  # (models, rows); NaN where an existing score has none
     patient: np.ndarray  # codes from 0, with none skipped
     threshold: float = 0.5
-    weight: Weight = None
+    follow_up: FollowUp | None = None
 
     @classmethod
     def of(
@@ -116,15 +145,20 @@ class Scored:
         return cls(outcome, risks, np.unique(patient, return_inverse=True)[1], *rest)
 
     def take(self, rows: np.ndarray) -> "Scored":
-        weight = None if self.weight is None else self.weight[rows]
+        follow_up = self.follow_up and self.follow_up.take(rows)
         return Scored.of(
-            self.outcome[rows], self.risks[:, rows], self.patient[rows], self.threshold, weight
+            self.outcome[rows], self.risks[:, rows], self.patient[rows], self.threshold, follow_up
         )
 
     @cached_property
     def tallies(self) -> list[Tally]:
         each = map(self.of_model, range(len(self.risks)))
-        return [Tally.of(own.outcome, own.risks[0], own.threshold, own.weight) for own in each]
+        return [
+            Tally.of_follow_up(own.follow_up, own.risks[0], own.threshold)
+            if own.follow_up
+            else Tally.of(own.outcome, own.risks[0], own.threshold)
+            for own in each
+        ]
 
     def of_model(self, index: int) -> "Scored":
         """One model, on the rows to which it gives a risk."""
@@ -145,9 +179,11 @@ class Scored:
 
     @cached_property
     def patients_by_outcome(self) -> tuple[int, int]:
-        """Patients with a row without the event, and patients with a row with it."""
+        """Patients with a row without the event, and patients with a row with it. A row that is
+        censored before the horizon is neither."""
+        known = True if self.follow_up is None else self.follow_up.ending != CENSORED
         without, with_event = (
-            int(np.count_nonzero(np.bincount(self.patient[self.outcome == value])))
+            int(np.count_nonzero(np.bincount(self.patient[known & (self.outcome == value)])))
             for value in (0, 1)
         )
         return without, with_event

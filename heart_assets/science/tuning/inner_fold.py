@@ -13,10 +13,14 @@ class InnerFold:
     trial: Trial
     outcome: np.ndarray  # of the rows that it holds out
     weight: np.ndarray | None
+    uncensored: np.ndarray | None = None  # censoring weights, under which every metric is scored
 
     def score(self, metric: Metric, response: np.ndarray, **options: np.ndarray) -> float:
         assert metric.scorer
-        if metric.reads == "ranking" and self.outcome.min() == self.outcome.max():
+        known = self.outcome
+        if self.uncensored is not None:
+            known, options = known[self.uncensored > 0], {"weight": self.uncensored}
+        if metric.reads == "ranking" and known.min() == known.max():
             raise ValueError(
                 "an inner fold has too few events or non-events for roc_auc. "
                 "Lower validation.inner_folds."

@@ -91,9 +91,10 @@ def score_part(plan: ModelPlan, part: SearchPart, sample: Sample) -> np.ndarray:
         preprocessor, training = training_rows(plan, sample.take(train), weights[0])
         matrix = preprocessor.transform(sample.predictors.iloc[test])
         trial = Trial(training, matrix, METRICS[plan.select_by].reads)
-        return InnerFold(trial, sample.outcome[test], weights[1])
+        uncensored = sample.follow_up and sample.follow_up.weight[test]
+        return InnerFold(trial, sample.outcome[test], weights[1], uncensored)
 
-    with guarded(plan.learner, f"{plan.name} could not be tuned") as learner:
+    with guarded(plan.engine, f"{plan.name} could not be tuned") as learner:
         splits = inner_splits(sample, plan.inner_folds, plan.seed)
         return _scores(plan, learner, part, size, (prepared(*splits[at]) for at in part.folds))
 
@@ -107,9 +108,10 @@ def tune(plan: ModelPlan, training: Training) -> Choice:
     def sliced(train: np.ndarray, test: np.ndarray) -> InnerFold:
         held_out = training.take(test)
         trial = Trial(training.take(train), held_out.matrix, METRICS[plan.select_by].reads)
-        return InnerFold(trial, held_out.outcome, held_out.weight)
+        uncensored = training.follow_up and training.follow_up.weight[test]
+        return InnerFold(trial, held_out.outcome, held_out.weight, uncensored)
 
-    with guarded(plan.learner, f"{plan.name} could not be tuned") as learner:
+    with guarded(plan.engine, f"{plan.name} could not be tuned") as learner:
         splits = training.splits(plan.inner_folds)
         plan = replace(plan, inner_folds=len(splits))
         scores = _scores(plan, learner, _whole(plan), size, starmap(sliced, splits))
