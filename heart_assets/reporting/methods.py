@@ -44,7 +44,8 @@ def _validation(results: Results) -> str:
         f"We predicted {target} from "
         f"{count_of(len(results['missing_values']), 'predictor')} in {rows['all']:,} rows, of "
         f"which {rows['event']:,} had the event{when}.{_censoring(results)} "
-        f"Performance was estimated by {scheme}, with seed {validation.seed} and the same splits for every model."
+        f"Performance was estimated by {scheme}, with seed {validation.seed} and the same "
+        "splits for every model."
     )
     if patients < rows["all"]:
         text += (
@@ -95,10 +96,10 @@ def _under_censoring(results: Results) -> str:
     scheme = scheme_of(study)
     where = "the cohort" if scheme.resamples else f"each {scheme.part or 'test set'}"
     return (
-        f"Every metric is of the risk{outcome_of(study).by_when(study.data)}. Rows were weighted by "
-        "the inverse probability of staying uncensored, which assumes that censoring is unrelated "
-        f"to risk. That was estimated by reverse Kaplan–Meier in {where}, and again in each "
-        "subgroup, external file and bootstrap resample. "
+        f"Every metric is of the risk{outcome_of(study).by_when(study.data)}. Rows were weighted "
+        "by the inverse probability of staying uncensored, which assumes that censoring is "
+        f"unrelated to risk. That was estimated by reverse Kaplan–Meier in {where}, and again in "
+        "each subgroup, external file and bootstrap resample. "
         + "A competing event counted as no event. "
         * bool(study.data.competing)
         + "Observed risks and net benefit use the Aalen–Johansen estimate. Calibration curves are "
@@ -182,8 +183,10 @@ def _tuning(results: Results) -> list[str]:
 def _inference(results: Results) -> str:
     evaluation = results.study.evaluation
     return (
-        f"{_under_censoring(results)}A risk of {evaluation.threshold:g} or more was a positive call. "
-        f"{scheme_of(results.study).inference_words} Two models were called different when the "
+        f"{_under_censoring(results)}"
+        f"A risk of {evaluation.threshold:g} or more was a positive call. "
+        f"{scheme_of(results.study).inference_words} "
+        "Two models were called different when the "
         "p-value for ROC-AUC was under 0.05 after Holm’s correction over all pairs, and equivalent "
         f"when the 90% interval of their difference lay within ±{evaluation.margin:g}. Curves, "
         "threshold tables and subgroups use one held-out risk for each row, averaged over any "

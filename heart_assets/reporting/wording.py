@@ -50,7 +50,9 @@ def p_value(value: float) -> str:
 
 
 def in_sentence(label: str) -> str:
-    """“Random forest” loses its capital; “CatBoost” and a user's own name do not."""
+    """“Random forest” loses its capital; “CatBoost”, “Cox” and a user's own name do not."""
+    if re.fullmatch(r"([A-Z][a-z]+ )?Cox regression", label):
+        return label.lower().replace("cox", "Cox")
     return label.lower() if re.fullmatch(r"[A-Z][a-z]+( [a-z]+)+", label) else label
 
 

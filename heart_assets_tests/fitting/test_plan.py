@@ -118,6 +118,7 @@ def test_a_wrong_study_names_the_key(models, message):
         *(
             (f'learner = "{name}"\nfixed.typo = 1\n[scores.old]\ncolumn = "a"', "no setting 'typo'")
             for name in LEARNERS
+            if "binary" in LEARNERS[name].outcomes
         ),
     ],
 )

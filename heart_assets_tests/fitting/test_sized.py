@@ -24,7 +24,7 @@ from heart_assets.science.tuning.sized import candidates_at, scored_folds
 from heart_assets.study import parse_study
 from heart_assets_tests.fitting.examples import make_sample, plan_of
 
-SIZED = [name for name, entry in LEARNERS.items() if entry.search]
+SIZED = [name for name, entry in LEARNERS.items() if entry.search and "binary" in entry.outcomes]
 SEARCHED = [name for name in SIZED if LEARNERS[name].search.grid]
 TRAIN, TEST = make_sample(200), make_sample(600, seed=1)
 SMALL, LARGE = Size(200, 60, 6), Size(30_000, 3000, 6)

@@ -56,11 +56,14 @@ def mean_auc(risks, plan, sample, folds):
     return np.mean([roc_auc_score(sample.outcome[fold.test], risk) for fold, risk in pairs])
 
 
+BINARY = [name for name, entry in LEARNERS.items() if "binary" in entry.outcomes]
+
+
 @pytest.mark.parametrize("tuning", ["grid", "sized"])
 @pytest.mark.parametrize(
     ("name", "missing_data", "scheme"),
     [
-        *((name, "simple", "repeated_folds") for name in LEARNERS),
+        *((name, "simple", "repeated_folds") for name in BINARY),
         ("spline_regression", "chained", "repeated_folds"),
         ("elastic_net", "indicator", "temporal"),
     ],

@@ -17,10 +17,12 @@ samples = st.lists(
     max_size=40,
 )
 
+BINARY = [name for name, metric in METRICS.items() if "binary" in metric.outcomes]
+
 
 def measured(outcome, risk, threshold=0.5):
     tally = Tally.of(np.asarray(outcome), np.asarray(risk, dtype=float), threshold)
-    return dict(zip(METRICS, measure(tally, METRICS)[:, 0], strict=True))
+    return dict(zip(BINARY, measure(tally, BINARY)[:, 0], strict=True))
 
 
 def miscalibrated(rows, seed=0):

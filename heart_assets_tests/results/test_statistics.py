@@ -51,7 +51,9 @@ def test_delong_agrees_with_its_definition_over_all_pairs():
 def test_repeated_rows_are_not_extra_patients():
     once = two_models(120)
     four_times = repeated(once, 4)
-    names = [name for name in METRICS if name != "ici"]  # its window moves by a row
+    names = [
+        n for n in METRICS if n != "ici" and "binary" in METRICS[n].outcomes
+    ]  # its window moves by a row
     single, multiple = (assess(scored, names, 200, 0) for scored in (once, four_times))
     for name in names:
         assert multiple[name].low == pytest.approx(single[name].low), name

@@ -43,10 +43,10 @@ def equations(results: Results) -> Iterator[Exhibit]:
         causes = terms["cause"].nunique()
         terms = terms.assign(imputed=terms["imputed"].mask(terms["predictor"].duplicated()))
         note = (
-            f"{(_LOGISTIC, _ONE_CAUSE, _TWO_CAUSES)[causes]} the intercept, plus each term times its "
-            "coefficient. A statement, such as a level, is 1 if it is true of the patient and "
-            "otherwise 0. Penalised coefficients are shrunk towards zero, and are not causal "
-            "effects."
+            f"{(_LOGISTIC, _ONE_CAUSE, _TWO_CAUSES)[causes]} the intercept, plus each term "
+            "times its coefficient. A statement, such as a level, is 1 if it is true of the "
+            "patient and otherwise 0. Penalised coefficients are shrunk towards zero, and are not "
+            "causal effects."
         )
         if causes == 1:
             note += _baseline_risks(results, terms[terms["term"] == "baseline"])
@@ -74,7 +74,8 @@ def equations(results: Results) -> Iterator[Exhibit]:
 
 def _baseline_risks(results: Results, baseline: pd.DataFrame) -> str:
     risks = [
-        f"{percent(-math.expm1(-row.coefficient), 1)} by {horizon_words(results.study.data, row.time)}"
+        f"{percent(-math.expm1(-row.coefficient), 1)} by "
+        f"{horizon_words(results.study.data, row.time)}"
         for row in baseline.itertuples()
     ]
     return f" The baseline risk, where s is 0, is {listed(risks)}."

@@ -154,7 +154,8 @@ def external(results: Results) -> Iterator[Exhibit]:
                 [label, *estimates(own, names), against.get(own["model"].iloc[0], NO_VALUE)]
                 for label, own in results.by_model(scored)
             ],
-            f"{first['events']:,} of {first['patients']:,} patients have the event{when}. Intervals are "
-            f"95%. p is {outcome.auc_words} test against {choice.label}, with Holm’s correction over all "
-            f"pairs. The order is that on the study’s own cohort. {reasons(scored, names)}",
+            f"{first['events']:,} of {first['patients']:,} patients have the event{when}. "
+            f"Intervals are 95%. p is {outcome.auc_words} test against {choice.label}, with Holm’s "
+            "correction over all pairs. The order is that on the study’s own cohort. "
+            f"{reasons(scored, names)}",
         )

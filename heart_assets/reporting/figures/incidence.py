@@ -1,5 +1,7 @@
 """The cumulative incidence in each risk group, with the numbers at risk."""
 
+from typing import Any
+
 import numpy as np
 
 from heart_assets.reporting.figures.canvas import (
@@ -15,6 +17,7 @@ from heart_assets.reporting.figures.canvas import (
 from heart_assets.science.outcomes.horizons import time_unit
 
 _STYLES = ((BLUE, "-"), (GREY, "--"), (ORANGE, "-."), (RED, "-"))
+_COUNT: dict[str, Any] = {"fontsize": "small", "va": "center"}
 _TICKS = 5
 _MAX_MODELS = 2
 
@@ -38,17 +41,17 @@ def incidence_by_risk(canvas: Canvas, tables: Tables) -> None:
         list(shown["label"]), x_label, "Risk of the event", legend, shared=False, aspect=1.15
     )
     top = min(1.0, 1.08 * curves[["incidence", "predicted"]].max().max())
-    line, small = 0.075 * top, {"fontsize": "small", "va": "center"}
+    line = 0.075 * top
     for axes, model in zip(grid, shown["model"], strict=True):
-        axes.text(-0.14 * end, -line, "At risk", **small)
+        axes.text(-0.14 * end, -line, "At risk", **_COUNT)
         for number, curve in curves[curves["model"] == model].groupby("risk_group"):
             (colour, dash), height = _STYLES[number - 1], -line * (number + 1)
             axes.step(curve["time"], curve["incidence"], where="post", color=colour, linestyle=dash)
             axes.plot(end, curve["predicted"].iloc[0], marker="o", color=colour)
-            axes.text(-0.14 * end, height, str(number), color=colour, weight="bold", **small)
+            axes.text(-0.14 * end, height, str(number), color=colour, weight="bold", **_COUNT)
             marked = curve.iloc[:: len(curve) // _TICKS]
             for row in marked.itertuples():
-                axes.text(row.time, height, f"{row.at_risk:,}", ha="center", **small)
+                axes.text(row.time, height, f"{row.at_risk:,}", ha="center", **_COUNT)
         axes.axhline(0, color=GREY, linewidth=0.6)
         axes.set_xticks(
             marked["time"],

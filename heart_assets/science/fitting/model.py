@@ -53,7 +53,7 @@ class FittedModel:
         risks = self._predicted(frame)
         names = ["risk", *map(risk_column, self.plan.horizons[1:])]
         found = dict(zip(names, risks[0].T, strict=True))
-        return found | {"competing_risk": rival[:, 0] for rival in risks[1:]}
+        return found | {"competing_risk": risks[1, :, 0]} if len(risks) > 1 else found
 
     def _predicted(self, frame: pd.DataFrame) -> np.ndarray:
         """As (causes, rows, horizons)."""

@@ -125,7 +125,8 @@ def _plan(study: Study, name: str, entry: ModelEntry) -> ModelPlan:
             raise _error(study, table, "tuning", f'a sized search {problem}. Use "grid".')
         # A network's fixed settings are its architecture; another learner's belong to its grid.
         fixed = {} if builtin.grid else builtin.fixed
-        builtin = replace(builtin, grid=builtin.search.grid, fixed=fixed)
+        timed = builtin.interval_grid if study.data.horizon else None
+        builtin = replace(builtin, grid=timed or builtin.search.grid, fixed=fixed)
     searches = tuning in ("grid", "random") or (tuning == "sized" and bool(builtin.grid))
     if entry.grid and not searches:
         raise _error(study, table, "grid", f'tuning = "{tuning}" searches no grid.')

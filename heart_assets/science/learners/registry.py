@@ -22,6 +22,8 @@ class Entry:
     grid: list[dict[str, list[Any]]] = field(default_factory=list)
     fixed: Settings = field(default_factory=dict)
     search: searches.Search | None = None  # without one, a sized study searches its grid
+    # The sized search's grid for the hazards in intervals, whose events are far rarer.
+    interval_grid: list[dict[str, list[Any]]] | None = None
     libraries: tuple[str, ...] = ()  # beyond scikit-learn, NumPy and SciPy
     modules: tuple[str, ...] = ()  # of this package, that the implementation relies on
     size: tuple[str, ...] = ()  # names of the setting whose smaller values come free
@@ -55,6 +57,7 @@ def _forest(
         TreeSizing(0.005, per_million),
         grid=[TREES | {"max_depth": [3, 5, None], "min_samples_leaf": [1, 5]}],
         search=search,
+        interval_grid=[{"min_samples_leaf": [100, 30, 10]}],
         modules=("tree_builder",),
         size=("n_estimators",),
         shared=("max_depth", "min_samples_split", "max_features"),

@@ -17,10 +17,12 @@ def uno(follow_up: FollowUp, risk: np.ndarray) -> np.ndarray:
 
 
 def wolbers(follow_up: FollowUp, risk: np.ndarray) -> np.ndarray:
-    """As Uno's, and each event is also set against the competing events up to its time."""
+    """Each event is also set against the competing events up to its time. The weights at tied
+    times are those of R's pec."""
     cases, rivals = (follow_up.weight * (follow_up.ending == end) for end in (EVENT, COMPETING))
     earlier = _pairs(-2 * follow_up.slot - (cases > 0), risk, cases, rivals)
-    return _by_row(_against_later(follow_up, risk, cases * follow_up.weight) + earlier)
+    outlasting = np.append(follow_up.uncensored[1:], 1)[follow_up.slot]
+    return _by_row(_against_later(follow_up, risk, cases / outlasting) + earlier)
 
 
 def _against_later(follow_up: FollowUp, risk: np.ndarray, cases: np.ndarray) -> np.ndarray:

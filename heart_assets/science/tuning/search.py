@@ -91,7 +91,7 @@ def score_part(plan: ModelPlan, part: SearchPart, sample: Sample) -> np.ndarray:
         preprocessor, training = training_rows(plan, sample.take(train), weights[0])
         matrix = preprocessor.transform(sample.predictors.iloc[test])
         trial = Trial(training, matrix, METRICS[plan.select_by].reads)
-        uncensored = sample.follow_up and sample.follow_up.weight[test]
+        uncensored = sample.follow_up.weight[test] if sample.follow_up else None
         return InnerFold(trial, sample.outcome[test], weights[1], uncensored)
 
     with guarded(plan.engine, f"{plan.name} could not be tuned") as learner:
@@ -108,7 +108,7 @@ def tune(plan: ModelPlan, training: Training) -> Choice:
     def sliced(train: np.ndarray, test: np.ndarray) -> InnerFold:
         held_out = training.take(test)
         trial = Trial(training.take(train), held_out.matrix, METRICS[plan.select_by].reads)
-        uncensored = training.follow_up and training.follow_up.weight[test]
+        uncensored = training.follow_up.weight[test] if training.follow_up else None
         return InnerFold(trial, held_out.outcome, held_out.weight, uncensored)
 
     with guarded(plan.engine, f"{plan.name} could not be tuned") as learner:
