@@ -79,7 +79,8 @@ def _over_time(results: Results) -> list[str]:
             f"For {listed(names)}, follow-up was cut at the deciles of the event times and at each "
             "horizon, and the hazard in each interval was predicted. A censored patient counted in "
             "an interval if followed through half of it. Beyond 20,000 intervals without an event, "
-            "those could be sampled, with the odds corrected for it."
+            "those could be sampled, with the odds corrected for it. Any network’s odds were "
+            "scaled to expect as many events as it was trained on."
         )
     if data.competing:
         sentences.append(

@@ -79,7 +79,7 @@ def test_sampling_the_intervals_keeps_the_mean_risk(monkeypatch):
     whole = fitted("lightgbm")
     monkeypatch.setattr(hazards, "FEWEST_ROWS", 0)
     sampled = fit_model(whole.plan, whole.params, sample_of())
-    assert sampled.estimator.intervals.sampled.max() < 0.3
+    assert sampled.estimator.intervals.odds.max() < 0.3
     assert sampled.predict(NEW).mean() == pytest.approx(whole.predict(NEW).mean(), rel=0.1)
 
 
@@ -115,7 +115,7 @@ def test_a_grid_with_chained_imputation(select_by):
 def test_a_learner_serves_only_the_outcomes_that_it_declares():
     assert [plan.name for plan in plan_models(make_study(TIMED))] == learners_for("time_to_event")
     assert len(learners_for("competing_risks")) == 12
-    with pytest.raises(StudyError, match="svm cannot model time to event. Choose from cox"):
+    with pytest.raises(StudyError, match=r"svm cannot model time to event\. Choose from cox"):
         plan_of("svm")
     with pytest.raises(StudyError, match=r"cox needs data\.time"):
         plan_models(make_study(more='[models]\nnames = ["cox"]'))

@@ -46,7 +46,7 @@ def test_the_walkthrough_finds_the_true_risks(heart_home, tmp_path):
     frame = predict("simulated", pd.read_csv(tmp_path / "simulated.csv"))
     assert frame["risk_365"].tolist() == pytest.approx(scored["risk_365"].tolist())
     edit(Home(heart_home).studies / "simulated.toml", "1826", "1000")
-    with pytest.raises(StudyError, match="redefined.*`horizon` was"):
+    with pytest.raises(StudyError, match=r"redefined.*`horizon` was"):
         predict("simulated", frame)
 
 

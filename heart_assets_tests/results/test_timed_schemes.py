@@ -33,6 +33,6 @@ def test_the_report_shows_no_method_that_assumes_no_censoring(scheme, tmp_path):
     assert "risk by five years" in tables["verdicts"]["verdict"].iloc[0]
     assert [word for word in ("DeLong", "McNemar", "binomial", "Odds") if word in page] == []
     means = tables["metrics"].set_index(["model", "metric"])["mean"]["cox"]
-    assert means[["roc_auc", "harrell_c", "uno_c"]].between(0.7, 0.95).all()
+    assert means[["roc_auc", "harrell_c", "uno_c"]].between(0.8, 0.99).all()
     if scheme == "temporal":
         assert "nobody is followed beyond the horizon" in page

@@ -15,7 +15,9 @@ from scipy.special import logit
 
 from heart_assets.science.learners.base import Learner, Responses, Training, Trial, from_risks
 from heart_assets.science.learners.registry import Settings
+from heart_assets.science.statistics.calibration import calibration_intercept
 from heart_assets.science.statistics.follow_up import CENSORED, COMPETING, EVENT
+from heart_assets.science.statistics.tally import Tally
 
 INTERVALS = 10
 # Rows without an event are sampled down to the largest of these.
@@ -28,7 +30,7 @@ class Intervals:
     ends: np.ndarray  # every horizon is among them
     horizons: np.ndarray
     columns: np.ndarray  # (causes, intervals, 2): what tells a classifier the interval
-    sampled: np.ndarray  # for each cause, the share of its rows without an event that was kept
+    odds: np.ndarray  # for each cause, the factor on the odds, such as the share that was sampled
 
     def expanded(self, matrix: np.ndarray, cause: int, count: int) -> np.ndarray:
         """Each row in each of the first `count` intervals."""
@@ -40,10 +42,10 @@ class Intervals:
 
     def incidence(self, answers: dict[int, np.ndarray], count: int) -> np.ndarray:
         """Risks as (causes, rows, intervals), from each classifier's answers to `expanded`."""
-        hazards = np.zeros((len(self.sampled), len(answers[0]) // count, count))
+        hazards = np.zeros((len(self.odds), len(answers[0]) // count, count))
         for cause, answer in answers.items():
             chance = np.asarray(answer, dtype=np.float64).reshape(-1, count)
-            kept = chance * self.sampled[cause]  # sampling multiplied the odds
+            kept = chance * self.odds[cause]
             hazards[cause] = kept / (kept + 1 - chance)
         hazards[1:] *= 1 - hazards[0]
         free = np.ones(hazards.shape[1:])
@@ -68,6 +70,14 @@ class Hazards(Learner):
     def fit(self, settings: Settings, training: Training) -> HazardFit:
         intervals, causes = person_periods(training)
         fits = {cause: self.classifier.fit(settings, rows) for cause, rows in causes.items()}
+        for cause, rows in causes.items():
+            # A network that is stopped early need not expect as many events as it saw.
+            if self.classifier.learning_curves(fits[cause]) is not None:
+                expected = self.classifier.risks(fits[cause], rows.matrix)
+                shift = calibration_intercept(
+                    Tally.of(rows.outcome, expected.astype(float)).binned()
+                )
+                intervals.odds[cause] *= np.exp(shift[0])
         return HazardFit(intervals, fits)
 
     def risks(self, estimator: HazardFit, matrix: np.ndarray) -> np.ndarray:

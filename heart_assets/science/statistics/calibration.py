@@ -11,7 +11,7 @@ from heart_assets.science.statistics.tally import Tally, ratio
 RISK_LIMIT = 1e-8  # a risk of exactly 0 or 1 has no logit
 SPAN = 2 / 3
 _MAX_ANCHORS = 128
-_MAX_UNBINNED = 2048
+_MAX_UNBINNED = 1500
 _MAX_STEPS = 100
 _TOLERANCE = 1e-7
 
@@ -143,29 +143,17 @@ def _lowess(tally: Tally, at: np.ndarray) -> np.ndarray:
 
 def integrated_calibration_index(tally: Tally) -> np.ndarray:
     """As in R's lowess, the curve is interpolated between anchors when risks are many."""
-    timed, tally = tally.timed, tally.observed
-    # Pseudo-values are noisier than outcomes, and bins or other anchors would move their curve.
-    tally = tally if timed and len(tally.risk) <= _MAX_UNBINNED else tally.binned()
+    # Pseudo-values are noisier than outcomes, so their own curve is exact where that is cheap.
+    exact = tally.timed and tally.events.shape[1] == 1 and len(tally.risk) <= _MAX_UNBINNED
+    tally = tally.observed if exact else tally.observed.binned()
     risk = tally.risk
-    if len(risk) <= _MAX_ANCHORS:
+    if exact or len(risk) <= _MAX_ANCHORS:
         smooth = _lowess(tally, risk)
     else:
-        anchors = _hundredths(risk) if timed else _even_anchors(risk)
+        steps = np.linspace(0, 1, _MAX_ANCHORS // 2)
+        anchors = np.union1d(np.quantile(risk, steps), np.interp(steps, [0, 1], risk[[0, -1]]))
         fitted = _lowess(tally, anchors)
         left = np.minimum(np.searchsorted(anchors, risk, side="right") - 1, len(anchors) - 2)
         share = ((risk - anchors[left]) / np.diff(anchors)[left])[:, None]
         smooth = fitted[left] * (1 - share) + fitted[left + 1] * share
     return ratio(np.nansum(tally.counts * np.abs(smooth - risk[:, None]), axis=0), tally.size)
-
-
-def _even_anchors(risk: np.ndarray) -> np.ndarray:
-    steps = np.linspace(0, 1, _MAX_ANCHORS // 2)
-    return np.union1d(np.quantile(risk, steps), np.interp(steps, [0, 1], risk[[0, -1]]))
-
-
-def _hundredths(risk: np.ndarray) -> np.ndarray:
-    """R's anchors: each is the last risk within a hundredth of the range from the one before."""
-    reach, places = np.searchsorted(risk, risk + np.ptp(risk) / 100, "right") - 1, [0]
-    while places[-1] < len(risk) - 1:
-        places.append(max(places[-1] + 1, reach[places[-1]]))
-    return risk[places]
