@@ -132,7 +132,7 @@ def _several_censored_values(study: Study, labelling: Labelling) -> list[Finding
 
 
 def _explained_censoring(sample: Sample) -> list[Finding]:
-    """By a Cox model of censoring before the first horizon."""
+    """By a Cox model of censoring. It takes the whole follow-up, which has more power."""
     sample = sample.take(_some_rows(sample))
     follow_up, columns = sample.follow_up, sample.predictors.nunique()
     assert follow_up
@@ -141,8 +141,8 @@ def _explained_censoring(sample: Sample) -> list[Finding]:
         for name, values in columns.items()
         if values > 1 and (name not in sample.categorical or values <= _MAX_LEVELS)
     ]
-    censored = follow_up.ending == CENSORED
-    if censored.sum() < max(_FEWEST_CENSORED, 2 * len(names)) or not 0 < len(names) <= 200:
+    censored, early = follow_up.status == CENSORED, (follow_up.ending == CENSORED).sum()
+    if early < max(_FEWEST_CENSORED, 2 * len(names)) or not 0 < len(names) <= 200:
         return []
     recipe = Standard.fit(replace(sample, predictors=sample.predictors[names]))
     matrix, ridge = recipe.transform(sample.predictors).clip(-5, 5), np.ones(recipe.width)
@@ -154,7 +154,7 @@ def _explained_censoring(sample: Sample) -> list[Finding]:
         return []
     spread = pd.Series({name: (matrix[:, at] @ fit[at]).std() for name, at in recipe.spans.items()})
     message = (
-        f"The predictors explain who is censored before the horizon (χ² {statistic:.1f} on {df} "
+        f"The predictors explain when patients are censored (χ² {statistic:.1f} on {df} "
         f"degrees of freedom), above all {listing(spread.nlargest(2).index)}."
     )
     action = (

@@ -43,7 +43,7 @@ def test_the_walkthrough_finds_the_true_risks(heart_home, tmp_path):
         "one year",
     ):
         assert words in page
-    frame = predict("simulated", pd.read_csv(tmp_path / "simulated.csv"))
+    frame = predict("simulated", pd.read_csv(tmp_path / "simulated.csv"), model="spline_cox")
     assert frame["risk_365"].tolist() == pytest.approx(scored["risk_365"].tolist())
     edit(Home(heart_home).studies / "simulated.toml", "1826", "1000")
     with pytest.raises(StudyError, match=r"redefined.*`horizon` was"):
@@ -62,5 +62,4 @@ def test_rotterdam_validated_on_gbsg(reference_data, heart_home):
         training, "status", time="time", horizon=1826.25, models=["cox"], settings=settings, jobs=1
     )
     auc = results.table("external_metrics").set_index("metric").loc["roc_auc"]
-    print(auc)
     assert (auc["patients"], auc["value"]) == (686, pytest.approx(0.681, abs=0.005))

@@ -127,9 +127,10 @@ def all_metrics(results: Results) -> Iterator[Exhibit]:
         for metric in names:
             own = metrics[metrics["metric"] == metric]
             if undefined := own["undefined_folds"].sum():
+                why = METRICS[metric].why_undefined(outcome_of(results.study).censors)
                 note += (
                     f" {METRICS[metric].label} is undefined, and left out, in {undefined} of "
-                    f"{undefined + own['folds'].sum()} fits: {METRICS[metric].undefined}."
+                    f"{undefined + own['folds'].sum()} fits: {why}."
                 )
             if (own["mean"].notna() & own["ci_low"].isna()).any():
                 note += f" {METRICS[metric].label} has no interval where it shows no variation."

@@ -68,7 +68,8 @@ def metrics(evidence: Evidence) -> Rows:
         low, high = evidence.scheme.interval(evidence.estimate(name), evidence.assessed(name))
         for index, model in enumerate(evidence.models):
             undefined = len(evidence.folds) - count[index]
-            reason = f"Undefined in {undefined} of the folds: {METRICS[name].undefined}."
+            why = METRICS[name].why_undefined(evidence.cohort.sample.endpoint.censors)
+            reason = f"Undefined in {undefined} of the folds: {why}."
             yield {
                 "model": model,
                 "metric": name,

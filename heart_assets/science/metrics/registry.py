@@ -40,6 +40,9 @@ class Metric:
         named = first.isupper() or first == "Brier" or "’" in first
         return self.label if named else self.label[0].lower() + self.label[1:]
 
+    def why_undefined(self, censors: bool) -> str:
+        return self.undefined + ", or nobody is followed beyond the horizon" * censors
+
     @property
     def digits(self) -> int:
         return 2 if self.higher_is_better is None else 3

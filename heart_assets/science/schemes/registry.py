@@ -241,4 +241,11 @@ def outer_folds(cohort: Cohort, study: Study) -> list[Fold]:
         scheme.require_events(
             cohort.sample, study.validation.inner_folds, "inner_folds", fold.train
         )
+        if (follow_up := cohort.sample.follow_up) and not follow_up.take(
+            fold.train
+        ).reaches_horizon:
+            raise StudyError(
+                f"{study.locate('data', 'horizon')}: data.horizon: in a training set, nobody is "
+                "followed beyond the horizon. Choose a shorter one."
+            )
     return folds
