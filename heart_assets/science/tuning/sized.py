@@ -90,9 +90,9 @@ def _read_while_falling(losses: Iterator[float], patience: int) -> None:
 
 
 def _thinned(fold: InnerFold, most: int | None, kind: Response) -> InnerFold:
-    """With about `most` training rows at most, but never fewer than a twentieth as many events."""
+    """With about `most` training rows at most, but never fewer than an eighth as many events."""
     training = fold.trial.training
     rows, rarer = len(training.outcome), np.bincount(training.outcome).min()
-    if most and (share := max(most / rows, most / 20 / rarer)) < 1:
+    if most and (share := max(most / rows, most / 8 / rarer)) < 1:
         training = training.take(np.random.default_rng(training.seed).random(rows) < share)
     return replace(fold, trial=fold.trial._replace(training=training, kind=kind))
