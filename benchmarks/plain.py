@@ -85,6 +85,7 @@ def sampled_seconds(plan, sample):
 
 
 def import_keras():
+    os.environ.pop("JAX_COMPILATION_CACHE_DIR", None)  # our workers' cache is no part of the script
     os.environ.update(KERAS_BACKEND="jax", JAX_PLATFORMS="cpu", PJRT_NPROC="1")
     return import_module("keras")
 
