@@ -10,10 +10,10 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from heart_assets.science.learners.registry import LEARNERS
+from heart_assets.science.learners.registry import learners_for
 
 # py-spy's native sampling hangs on a process that has loaded JAX.
-CLASSICAL = [name for name in LEARNERS if not name.startswith("dl")]
+CLASSICAL = [name for name in learners_for("binary") if not name.startswith("dl")]
 PY_SPY = Path(sys.executable).with_name("py-spy")
 FIT = """
 from benchmarks.fits import compare

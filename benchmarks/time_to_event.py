@@ -1,6 +1,7 @@
 """Error rates, calibration and cost of time-to-event studies. Times are CPU seconds.
 
 python -m benchmarks.time_to_event inference RUNS   error rates and coverage
+python -m benchmarks.time_to_event differences RUNS the paired test alone, at 60% censored
 python -m benchmarks.time_to_event learners RUNS    each learner's mean risk at 3,000 patients
 python -m benchmarks.time_to_event scale PATIENTS   one fold and the results, beside a binary study
 python -m benchmarks.time_to_event pseudo           the cost of pseudo-values
@@ -122,6 +123,16 @@ def inference(runs: str) -> None:
         print(f"{censored:.0%} censored, competing {competing}: {shares}", flush=True)
 
 
+def differences(runs: str) -> None:
+    """The paired test on one test set is cheap enough for many more runs."""
+    called = []
+    for run in range(int(runs)):
+        sample, views = _two_views(600, 10**5 + run, 0.6, False)
+        scored = Scored.of(sample.outcome, views @ [2, 1], None, 0.5, sample.follow_up)
+        called.append(delong_differences([scored], pairs_of([0, 1])).p_value()[0] < 0.05)
+    print(f"60% censored, competing False: different {np.mean(called):.1%}")
+
+
 def learners(runs: str) -> None:
     """Against the truth, and against the training cohort's own estimate, which shares its luck."""
     for censored, competing in SCENARIOS:
@@ -237,7 +248,7 @@ def peer(file: str, python: str) -> None:
 
 
 COMMANDS: dict[str, Callable[..., None]] = {
-    each.__name__: each for each in (inference, learners, scale, pseudo, peer)
+    each.__name__: each for each in (inference, differences, learners, scale, pseudo, peer)
 }
 
 if __name__ == "__main__":
