@@ -95,7 +95,8 @@ def _lightgbm(size: Size, own: Settings) -> Settings:
 
 
 def _catboost(size: Size, own: Settings) -> Settings:
-    return {"leaf_estimation_iterations": 10 if size.events < 300 else 1, "border_count": 32}
+    slower = {"learning_rate": 0.05} if size.events < 300 else {}
+    return {"leaf_estimation_iterations": 1, "border_count": 32} | slower
 
 
 def _network(size: Size, own: Settings) -> Settings:
@@ -120,7 +121,7 @@ def _boosting(
         # With many events each tree is reliable, and longer steps lose nothing.
         pace = 1 if size.events < 1500 else 1.5 if size.events < 5000 else 2
         rate = rates.get(own.get(depth, 0), 0.1)
-        return settings(size, own) | {"learning_rate": round(pace * rate, 3)}
+        return {"learning_rate": round(pace * rate, 3)} | settings(size, own)
 
     grid: Grids = [{depth: [value], "n_estimators": ROUNDS} for value in rates]
     return Search(
