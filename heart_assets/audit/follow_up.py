@@ -75,8 +75,8 @@ def follow_up_findings(
             elif not timed:
                 options = shlex.join(["--outcome", outcome_name, "--time", name])
                 message += (
-                    " Data in which follow-up differs need a time-to-event study: "
-                    f"`heart init FILE {options} --horizon N`, for the risk by time N."
+                    " Data in which follow-up differs need a time-to-event study of the risk by a "
+                    f"time N (heart init FILE {options} --horizon N)."
                 )
             findings.append(column_error("follow_up", message, *where))
     return findings

@@ -87,7 +87,7 @@ def test_a_second_time_stops_the_study(name):
 
 def test_a_binary_study_with_follow_up_is_told_the_command():
     message = faults(DATA, "positive = 1")["follow_up"]
-    assert "`heart init FILE --outcome died --time days --horizon N`" in message
+    assert "(heart init FILE --outcome died --time days --horizon N)" in message
 
 
 def test_rows_that_end_at_other_times_are_no_copies():

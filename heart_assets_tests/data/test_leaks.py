@@ -126,7 +126,7 @@ def test_follow_up_and_stay_stop_a_study(name):
 def test_either_line_settles_follow_up():
     frame = with_days("time")
     message = stops(prepared(frame))
-    assert "time-to-event study: `heart init FILE --outcome" in message
+    assert "time-to-event study" in message
     for line, kept in zip(message.split("`")[1::2], (False, True), strict=True):
         result = prepared(frame, line)
         assert not stops(result)
