@@ -25,6 +25,10 @@ def _as_list(value: Any) -> Any:
     return value if isinstance(value, list) else [value]
 
 
+def _as_label(value: Any) -> Any:
+    return {"name": value} if isinstance(value, str) else value
+
+
 def _with_none(value: Any) -> Any:
     """TOML has no null, so a setting spells it "None"."""
     if isinstance(value, dict):
@@ -43,6 +47,7 @@ Horizons = Annotated[
     BeforeValidator(_as_list),
 ]
 Name = Annotated[str, StringConstraints(pattern=NAME_PATTERN)]
+Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
 Grid = dict[str, Annotated[list[Any], Field(min_length=1)]]
 
 
@@ -87,6 +92,14 @@ class Data(Section):
         if len(set(self.horizon)) < len(self.horizon):
             raise ValueError("`horizon` lists a time twice")
         return self
+
+
+class Label(Section):
+    """An entry of `[labels]`: how a column is shown to a reader."""
+
+    name: Words | None = None
+    unit: Words | None = None
+    levels: dict[str, Words] = {}  # by the level as the data spell it; a whole number as "1"
 
 
 class Validation(Section):
@@ -173,6 +186,8 @@ class StudyFile(Section):
     version: Literal[1] = 1
     description: str = ""
     data: Data
+    # `age = "Age"` is short for `age = { name = "Age" }`.
+    labels: dict[str, Annotated[Label, BeforeValidator(_as_label)]] = {}
     validation: Validation = Validation()
     models: Models = Models()
     scores: dict[Name, ScoreEntry] = {}

@@ -104,7 +104,7 @@ class _Registry:
                 made_from=[*sources, code_version()],
             )
         files = [data.dataset] if data.dataset else [raw[file] for file in data.files]
-        elsewhere = {"description", "validation", "models", "evaluation", "path", "text"}
+        elsewhere = {"description", "labels", "validation", "models", "evaluation", "path", "text"}
         add(
             "cleaned",
             files,
@@ -236,7 +236,7 @@ class _Registry:
                     f"{spec.title}. {spec.caption}",
                     reads=spec.reads,
                     ignores=spec.ignores,
-                    made_from=code_version(spec.drawer),
+                    made_from=[code_version(spec.drawer), self.settings["labels"]],
                 )
 
     def _publication(self) -> None:
