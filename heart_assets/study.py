@@ -168,7 +168,7 @@ class Models(Section):
 
 
 class Evaluation(Section):
-    threshold: float = Field(default=0.5, gt=0, lt=1)
+    threshold: float | None = Field(default=None, gt=0, lt=1)  # else the cohort's event rate
     margin: float = Field(default=0.02, gt=0, lt=0.5)  # of ROC-AUC, for practical equivalence
     subgroups: Texts | None = None  # sex and age, where the cohort has them
     bands: dict[str, list[float]] = {}  # column -> cut points of a numeric subgroup

@@ -61,6 +61,9 @@ folds = 5
 [models]
 {names}
 # tuning = "grid"  # the full grids, in place of a search sized to the cohort
+
+# [evaluation]
+# threshold = 0.1  # the risk at which you would act; otherwise the cohort's event rate
 """
 
 

@@ -46,7 +46,7 @@ def added_predictors(results: Results) -> str:
             f"{in_sentence(results.labels[baseline])}) {claim}: log loss changes by "
             f"{paired_difference(loss)}, ROC-AUC by "
             f"{paired_difference(by_metric.loc['roc_auc'], 3)}, and net "
-            f"benefit at a threshold of {results.study.evaluation.threshold:g} by "
+            f"benefit at a threshold of {results.threshold_words} by "
             f"{paired_difference(by_metric.loc['net_benefit'])}."
         )
     return " ".join(sentences)

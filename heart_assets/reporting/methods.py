@@ -185,7 +185,7 @@ def _inference(results: Results) -> str:
     evaluation = results.study.evaluation
     return (
         f"{_under_censoring(results)}"
-        f"A risk of {evaluation.threshold:g} or more was a positive call. "
+        f"A risk of {results.threshold_words} or more was predicted positive. "
         f"{scheme_of(results.study).inference_words} "
         "Two models were called different when the "
         "p-value for ROC-AUC was under 0.05 after Holm’s correction over all pairs, and equivalent "

@@ -80,6 +80,7 @@ declare_verdicts = result(
         "sensitivity_analyses",
         "external_metrics",
         "follow_up_summary",
+        "threshold_metrics",
     ),
 )
 

@@ -29,6 +29,15 @@ def percent(share: float, digits: int = 0) -> str:
     return NO_VALUE if pd.isna(share) else f"{decimal(100 * share, digits)}%"
 
 
+def exact_percent(share: float) -> str:
+    return f"{100 * share:.6g}%"
+
+
+def threshold_words(study: Study, threshold: float) -> str:
+    source = "" if study.evaluation.threshold else " (the cohort’s event rate)"
+    return exact_percent(threshold) + source
+
+
 def span(low: float, high: float, digits: int = 3) -> str:
     return NO_VALUE if pd.isna(low) else f"{decimal(low, digits)} to {decimal(high, digits)}"
 

@@ -134,5 +134,6 @@ THRESHOLD_ASSETS = {
     *("fold_metrics", "metrics", "pooled_metrics", "comparisons", "threshold_metrics"),
     *("sensitivity_analyses", "subgroup_metrics", "verdicts", "leaderboard", "run_history"),
     *("figure_risk_distributions", "figure_confusion_matrices", "figure_subgroups"),
-    *("added_value", "figure_sensitivity", "report", "warehouse"),
+    *("added_value", "figure_sensitivity", "decision_curves", "figure_decision_curves"),
+    *("report", "warehouse"),
 }

@@ -7,7 +7,8 @@ from typing import Any
 
 import pandas as pd
 
-from heart_assets.reporting.wording import NO_VALUE, with_interval
+from heart_assets.reporting.wording import NO_VALUE, threshold_words, with_interval
+from heart_assets.science.evaluation.curves import chosen_threshold
 from heart_assets.science.metrics.registry import METRICS
 from heart_assets.study import Study
 
@@ -48,6 +49,15 @@ class Results:
     def cohort_rows(self) -> dict[str, int]:
         others, events = map(int, self["class_balance"].sort_values("outcome")["rows"])
         return {"all": others + events, "no_event": others, "event": events}
+
+    @cached_property
+    def threshold(self) -> float:
+        return chosen_threshold(self.tables)
+
+    @cached_property
+    def threshold_words(self) -> str:
+        """Such as “7% (the cohort’s event rate)”."""
+        return threshold_words(self.study, self.threshold)
 
     def of_choice(self, name: str, metric: str | None = None) -> pd.DataFrame:
         rows = self[name][self[name]["model"] == self.choice.model]

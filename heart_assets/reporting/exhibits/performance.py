@@ -109,7 +109,7 @@ def leaderboard(results: Results) -> Iterator[Exhibit]:
         rows,
         f"{opening} A lower Brier score is better. Observed/expected events (O/E) and the "
         "calibration slope should be 1. "
-        f"Accuracy is at a threshold of {evaluation.threshold:g}. “Equivalent” means "
+        f"Accuracy is at a threshold of {results.threshold_words}. “Equivalent” means "
         f"that the 90% interval of the gap in ROC-AUC lies within ±{evaluation.margin:g}; “too few "
         "to say” means shown neither to differ nor to be equivalent.",
         text_columns=(0, 8),
@@ -268,7 +268,7 @@ def thresholds(results: Results) -> Iterator[Exhibit]:
         "a needless treatment, not from this table. The net benefit of treating no one is 0."
         + " The numbers called are weighted for censoring."
         * outcome_of(results.study).censors,
-        marked_row=list(own["threshold"]).index(results.study.evaluation.threshold),
+        marked_row=list(own["threshold"]).index(results.threshold),
     )
 
 

@@ -122,9 +122,9 @@ def odds_ratios(results: Results) -> Iterator[Exhibit]:
 
 
 def added_value(results: Results) -> Iterator[Exhibit]:
-    threshold, rows = results.study.evaluation.threshold, []
+    rows = []
     reading = "Lower is better for log loss and Brier score. "
-    reading += f"Net benefit is at a threshold of {threshold:g}."
+    reading += f"Net benefit is at a threshold of {results.threshold_words}."
     for (model, baseline), own in results["added_value"].groupby(["model", "baseline"], sort=False):
         found = {row.metric: row for row in own.itertuples()}
         pair = f"{results.labels[model]} − {results.labels[baseline]}"

@@ -20,7 +20,8 @@ from heart_assets.reporting.figures.canvas import (
     legend_entry,
     short,
 )
-from heart_assets.reporting.wording import decimal, percent
+from heart_assets.reporting.wording import decimal, percent, threshold_words
+from heart_assets.science.evaluation.curves import chosen_threshold
 
 _BENCHMARK: dict[str, Any] = {"color": ORANGE, "linewidth": 1.1, "linestyle": "--"}
 _MAX_PANELS = 24
@@ -186,30 +187,30 @@ def period_decisions(canvas: Canvas, tables: Tables) -> None:
 
 
 def risk_distributions(canvas: Canvas, tables: Tables) -> None:
-    bins = tables["risk_distributions"]
+    bins, threshold = tables["risk_distributions"], chosen_threshold(tables)
     totals = bins.groupby(["model", "outcome"])["rows"].transform("sum").clip(lower=1)
     bins = bins.assign(share=(100 * bins["rows"] / totals).astype(float))
     top, right = bins["share"].max() * 1.05, bins["high"].max()
     legend = [
         legend_entry("With the event (above)", color=ORANGE, linewidth=6),
         legend_entry("Without it (below)", color=BLUE, linewidth=6),
-        legend_entry("Threshold", **REFERENCE),
+        legend_entry(f"Threshold of {threshold_words(canvas.study, threshold)}", **REFERENCE),
     ]
     labels = ("Predicted risk", "Share of the outcome group, %")
     for axes, _, own in _panels(canvas, tables, bins, *labels, legend, aspect=0.65):
         for outcome, sign, colour in ((1, 1, ORANGE), (0, -1, BLUE)):
             group = own[own["outcome"] == outcome]
             axes.stairs(sign * group["share"], np.r_[0, group["high"]], fill=True, color=colour)
-        axes.plot([canvas.study.evaluation.threshold] * 2, [-top, top], **REFERENCE)
+        axes.plot([threshold] * 2, [-top, top], **REFERENCE)
         axes.set(xlim=(0, right), ylim=(-top, top))
         axes.yaxis.set_major_formatter(lambda value, _: f"{abs(value):g}")
 
 
 def confusion_matrices(canvas: Canvas, tables: Tables) -> None:
     table = tables["threshold_metrics"]
-    table = table[table["threshold"] == canvas.study.evaluation.threshold]
+    table = table[table["chosen"]]
     cells = ["true_positives", "false_negatives", "false_positives", "true_negatives"]
-    call = f"Call at a threshold of {canvas.study.evaluation.threshold:g}"
+    call = f"Prediction at {threshold_words(canvas.study, chosen_threshold(tables))}"
     for axes, _, own in _panels(canvas, tables, table, call, "Outcome", aspect=0.55):
         counts = own[cells].to_numpy(dtype=int).reshape(2, 2)
         shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)

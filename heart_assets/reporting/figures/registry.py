@@ -74,7 +74,7 @@ STUDY_FIGURES: tuple[FigureSpec, ...] = (
         f"{_HERE}.model_panels:risk_distributions",
         "Risks by outcome",
         "A useful model puts the rows with the event to the right of those without it.",
-        ("ranking", "risk_distributions"),
+        ("ranking", "risk_distributions", "threshold_metrics"),
         reads=CALLS,
     ),
     FigureSpec(
@@ -100,6 +100,7 @@ STUDY_FIGURES: tuple[FigureSpec, ...] = (
         "once. Percentages are of the outcome group.",
         ("ranking", "threshold_metrics"),
         has_no_follow_up,
+        reads=CALLS,
     ),
     FigureSpec(
         f"{_HERE}.predictors:importance",

@@ -3,7 +3,7 @@
 Each has a bounded number of points, whatever the size of the cohort.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -13,13 +13,14 @@ import pandas as pd
 
 from heart_assets.science.evaluation.evidence import Evidence
 from heart_assets.science.evaluation.result import CALLS, INTERVAL, Frames, Rows, result
+from heart_assets.science.evaluation.thresholds import curve_thresholds, table_thresholds
 from heart_assets.science.metrics.registry import METRICS, measure, net_benefit
 from heart_assets.science.statistics.bootstrap import percentile_interval, resample
 from heart_assets.science.statistics.calibration import smooth_outcomes
 from heart_assets.science.statistics.tally import Scored, Tally, ratio
-from heart_assets.tables import MODEL, integer, number
+from heart_assets.tables import MODEL, flag, integer, number
 
-THRESHOLD = {"threshold": number("A risk of this or more is a positive call.")}
+THRESHOLD = {"threshold": number("A risk of this or more is predicted positive.")}
 BENEFIT = {
     "net_benefit": number("True positives minus weighted false positives, for each row."),
     "treat_all": number("The net benefit of treating everyone. That of treating no one is 0."),
@@ -34,8 +35,6 @@ CALIBRATION = (
     | INTERVAL
 )
 AT_THRESHOLD = ("sensitivity", "specificity", "ppv", "npv")
-_TABLE_THRESHOLDS = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
-_CURVE_THRESHOLDS = np.concatenate([np.arange(1, 10) / 1000, np.arange(1, 100) / 100])
 
 
 @result(
@@ -125,15 +124,20 @@ def benefit_curve(tally: Tally, thresholds: np.ndarray) -> dict[str, np.ndarray]
     }
 
 
-def decision_frames(scored: Scored, models: list[str]) -> Frames:
+def decision_frames(evidence: Evidence, scored: Scored, models: list[str]) -> Frames:
+    thresholds = curve_thresholds(evidence.event_rate, evidence.threshold)
     for model, tally in zip(models, scored.tallies, strict=True):
         if tally.size[0]:
-            yield pd.DataFrame({"model": model, **benefit_curve(tally, _CURVE_THRESHOLDS)})
+            yield pd.DataFrame({"model": model, **benefit_curve(tally, thresholds)})
 
 
-@result("One row for each threshold of each model's decision curve.", MODEL | THRESHOLD | BENEFIT)
+@result(
+    "One row for each threshold of each model's decision curve.",
+    MODEL | THRESHOLD | BENEFIT,
+    reads=CALLS,
+)
 def decision_curves(evidence: Evidence) -> Frames:
-    return decision_frames(evidence.pooled, evidence.models)
+    return decision_frames(evidence, evidence.pooled, evidence.models)
 
 
 @result(
@@ -148,17 +152,24 @@ def decision_curves(evidence: Evidence) -> Frames:
         "true_negatives": integer("Other rows that are not called."),
     }
     | {name: number(f"{METRICS[name].label} at the threshold.") for name in AT_THRESHOLD}
-    | BENEFIT,
+    | BENEFIT
+    | {"chosen": flag("Whether it is the study's threshold: as stated, or else the event rate.")},
     reads=CALLS,
 )
 def threshold_metrics(evidence: Evidence) -> Rows:
-    thresholds = np.union1d(_TABLE_THRESHOLDS, [evidence.study.evaluation.threshold])
+    thresholds = table_thresholds(evidence.event_rate, evidence.threshold)
     cells = ("true_positives", "false_positives", "false_negatives", "true_negatives")
     for model, tally in evidence.pooled_tallies():
         for row in pd.DataFrame(benefit_curve(tally, thresholds)).to_dict("records"):
             cut = replace(tally, threshold=row["threshold"])
             values = np.concatenate([np.round(cut.confusion), measure(cut, AT_THRESHOLD)])[:, 0]
+            row["chosen"] = row["threshold"] == evidence.threshold
             yield {"model": model, **row, **dict(zip(cells + AT_THRESHOLD, values, strict=True))}
+
+
+def chosen_threshold(tables: Mapping[str, pd.DataFrame]) -> float:
+    rows = tables["threshold_metrics"]
+    return float(rows.loc[rows["chosen"], "threshold"].iloc[0])
 
 
 @result(

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from heart_assets.science.cohort import Cohort
+from heart_assets.science.evaluation.thresholds import event_rate, threshold_of
 from heart_assets.science.metrics.registry import METRICS, measure, metrics_of
 from heart_assets.science.schemes.registry import scheme_of
 from heart_assets.science.statistics.assessment import Assessed, assess
@@ -41,6 +42,14 @@ class Evidence:
         self._restricted: dict[tuple[int, ...], Evidence] = {}
         self.draws = study.evaluation.bootstrap
         self.seed = study.validation.seed
+
+    @cached_property
+    def event_rate(self) -> float:
+        return event_rate(self.cohort)
+
+    @cached_property
+    def threshold(self) -> float:
+        return threshold_of(self.study, self.cohort)
 
     @cached_property
     def catalogue(self) -> pd.DataFrame:
@@ -121,8 +130,7 @@ class Evidence:
         sample = self.cohort.sample
         patient = None if sample.patient is None else sample.patient[rows]
         follow_up = sample.follow_up and sample.follow_up.take(rows)
-        threshold = self.study.evaluation.threshold
-        return Scored.of(sample.outcome[rows], risks, patient, threshold, follow_up)
+        return Scored.of(sample.outcome[rows], risks, patient, self.threshold, follow_up)
 
     @cached_property
     def fold_values(self) -> dict[str, np.ndarray]:

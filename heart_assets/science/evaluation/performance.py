@@ -31,7 +31,8 @@ POOLED_METRICS = ("roc_auc", "pr_auc", "accuracy", "sensitivity", "specificity",
 
 
 @result(
-    "One row for each metric of each model in each outer fold.",
+    "One row for each metric of each model in each outer fold. Those that count predicted "
+    "positives use the study's threshold, which is the cohort's event rate unless stated.",
     MODEL | FOLD | METRIC | {"value": number("The held-out value; NULL where it is undefined.")},
     reads=CALLS,
 )

@@ -40,9 +40,11 @@ def period_calibration(evidence: Evidence) -> Frames:
     "One row for each threshold of each model's decision curve in each period.",
     PERIOD | MODEL | THRESHOLD | BENEFIT,
     applies=by_period,
+    reads=CALLS,
 )
 def period_decision_curves(evidence: Evidence) -> Frames:
     for fold, scored in parts(evidence):
         yield from (
-            each.assign(period=fold.label) for each in decision_frames(scored, evidence.models)
+            each.assign(period=fold.label)
+            for each in decision_frames(evidence, scored, evidence.models)
         )

@@ -175,7 +175,7 @@ def _external_files(evidence: Evidence) -> Iterator[tuple[str, list[str], Scored
             first["outcome"].to_numpy(dtype=int, na_value=0),
             risks[models].to_numpy(dtype=float).T,
             first["patient"].to_numpy(dtype=int),
-            evidence.study.evaluation.threshold,
+            evidence.threshold,
             follow_up and follow_up.take(risks.index.to_numpy(dtype=int)),
         )
         yield str(file), models, scored
@@ -229,7 +229,8 @@ def external_calibration(evidence: Evidence) -> Frames:
     FILE | MODEL | THRESHOLD | BENEFIT,
     needs=_EXTERNAL,
     applies=has_external,
+    reads=CALLS,
 )
 def external_decision_curves(evidence: Evidence) -> Frames:
     for file, models, scored in _external_files(evidence):
-        yield from (part.assign(file=file) for part in decision_frames(scored, models))
+        yield from (part.assign(file=file) for part in decision_frames(evidence, scored, models))
