@@ -19,6 +19,7 @@ from heart_assets.errors import StudyError
 from heart_assets.home import data_file
 
 NAME_PATTERN = r"^[A-Za-z0-9_]{1,64}$"
+MAX_LABEL = 200
 
 
 def _as_list(value: Any) -> Any:
@@ -47,7 +48,7 @@ Horizons = Annotated[
     BeforeValidator(_as_list),
 ]
 Name = Annotated[str, StringConstraints(pattern=NAME_PATTERN)]
-Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
+Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_LABEL)]
 Grid = dict[str, Annotated[list[Any], Field(min_length=1)]]
 
 

@@ -1,8 +1,7 @@
-"""Acting on a table's audit: the cohort that a study analyses, and the flow that leads to it."""
+"""Acting on a table's audit: the cohort that a study analyses."""
 
 from collections.abc import Iterable
 from dataclasses import asdict
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -127,20 +126,6 @@ def _missing_ids(source: SourceTable, name: str) -> list[Finding]:
 def patient_codes(patient: np.ndarray) -> np.ndarray | None:
     codes, distinct = pd.factorize(patient)
     return None if len(distinct) == len(codes) else codes
-
-
-def flow_steps(cleaned: CleanTable, cohort: Cohort) -> list[dict[str, Any]]:
-    sample, labelled = cohort.sample, len(cleaned.outcome)
-    patients = len(sample) if sample.patient is None else int(sample.patient.max()) + 1
-    untimed = cleaned.rows_without_time
-    steps = (
-        ("Rows read", 0, labelled + untimed + cleaned.rows_without_outcome),
-        ("Rows with no outcome left out", cleaned.rows_without_outcome, labelled + untimed),
-        *[("Rows with no time left out", untimed, labelled)] * bool(untimed),
-        ("Exact copies dropped", labelled - len(sample), len(sample)),
-        ("Patients analysed", 0, patients),
-    )
-    return [dict(zip(("step", "removed", "remaining"), step, strict=True)) for step in steps]
 
 
 def _subgroups(study: Study, cleaned: CleanTable) -> list[str]:

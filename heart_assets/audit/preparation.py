@@ -3,14 +3,14 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from heart_assets.audit.censoring import censoring_findings, second_times
 from heart_assets.audit.checks import CHECKS, KINDS, Check
-from heart_assets.audit.cohorts import build_cohort, flow_steps
+from heart_assets.audit.cohorts import build_cohort
 from heart_assets.audit.external import external_cohort
 from heart_assets.audit.findings import Finding
+from heart_assets.audit.flow import flow_table, sql_steps
 from heart_assets.audit.recognition import References
 from heart_assets.audit.table import (
     as_published,
@@ -36,7 +36,7 @@ from heart_assets.reading.source import (
 from heart_assets.science.cohort import Cohort
 from heart_assets.science.evaluation.levels import as_levels
 from heart_assets.study import Study
-from heart_assets.tables import COHORT_COLUMNS, COHORT_FLOW, FINDINGS
+from heart_assets.tables import COHORT_COLUMNS, FINDINGS
 from heart_assets.warehouse.bundled import bundled_tables
 
 
@@ -48,6 +48,8 @@ class Prepared:
     flow: pd.DataFrame
     columns: pd.DataFrame
     checks: dict[str, Check]
+    column_labels: dict[str, str]  # of every column: its label in the data file, or ""
+    bundled_files: list[str]  # those that give a bundled table its rows
 
 
 def bundled_references() -> References:
@@ -87,14 +89,15 @@ def prepare(study: Study, cleaned: CleanTable, external: list[SourceTable]) -> P
     findings = by_severity(as_published(findings) if published else findings)
     findings = [_with_advice(found, findings, study) for found in findings]
     columns = [(name, column.role, _detail(name, column, cohort)) for name, column in roles.items()]
-    steps = flow_steps(cleaned, cohort)
     return Prepared(
         replace(cohort, external={name: each.sample for name, each in cohorts.items()}),
         cohorts,
         pd.DataFrame([found.record() for found in findings], columns=list(FINDINGS.columns)),
-        pd.DataFrame(steps).assign(position=np.arange(len(steps)))[list(COHORT_FLOW.columns)],
+        flow_table(study, cleaned, cohort),
         pd.DataFrame(columns, columns=list(COHORT_COLUMNS.columns)),
         {name: _check(name, findings) for name in CHECKS},
+        {name: source.column_labels.get(name, "") for name in roles},
+        sql_steps(study)["file"].dropna().tolist(),
     )
 
 

@@ -44,6 +44,7 @@ class Batch:
     notes: tuple[Note, ...] = ()
     separator: str = ""
     misfits: dict[int, str] = field(default_factory=dict)  # line -> why it is no row of the table
+    column_labels: dict[str, str] = field(default_factory=dict)
 
     def source(self, columns: Iterable[str]) -> SourceTable:
         cells = {name: self._typed(name) for name in columns}
@@ -55,6 +56,7 @@ class Batch:
             code_spellings(self.written, cells),
             self.value_labels,
             self.notes,
+            self.column_labels,
         )
 
     def only(self, keep: np.ndarray) -> "Batch":

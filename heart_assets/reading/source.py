@@ -87,6 +87,7 @@ class SourceTable:
     spellings: dict[str, pd.Series] = field(default_factory=dict)
     value_labels: dict[str, ValueLabels] = field(default_factory=dict)
     notes: tuple[Note, ...] = ()
+    column_labels: dict[str, str] = field(default_factory=dict)  # as SPSS, Stata and SAS keep them
 
     @classmethod
     def from_frame(cls, frame: pd.DataFrame, name: str) -> "SourceTable":
@@ -190,6 +191,11 @@ def merge_tables(tables: list[SourceTable]) -> SourceTable:
         {str(name): cells for name, cells in stack_frames(spelled).items()},
         labels,
         tuple(note for table in tables for note in table.notes),
+        {
+            spelling.get(key(name), name): text
+            for table in reversed(tables)
+            for name, text in table.column_labels.items()
+        },
     )
 
 

@@ -1,4 +1,4 @@
-"""The files of SPSS, Stata and SAS: their value labels, dates and single-precision numbers."""
+"""The files of SPSS, Stata and SAS: their labels, dates and single-precision numbers."""
 
 import re
 from collections.abc import Iterator
@@ -48,7 +48,7 @@ STATISTICS_READERS: dict[str, tuple[str, str, dict[str, Any]]] = {
 
 def read_statistics(file: OpenFile) -> Iterator[Batch]:
     frame, about = _load(file)
-    columns, labelled = {}, {}
+    columns, labelled, titles = {}, {}, {}
     for name, (own, column) in zip(
         column_names(frame.columns, file.name), frame.items(), strict=True
     ):
@@ -60,9 +60,13 @@ def read_statistics(file: OpenFile) -> Iterator[Batch]:
         if pairs := [(label(code), tidy(text)) for code, text in labels if tidy(text)]:
             labelled[name] = pairs
             column = _labelled(column, pairs)
+        if title := tidy(about.column_names_to_labels.get(own) or "").strip():
+            titles[name] = title
         columns[name] = column
     lines = np.arange(1, len(frame) + 1)
-    yield Batch(file.name, pd.DataFrame(columns), lines, value_labels=labelled)
+    yield Batch(
+        file.name, pd.DataFrame(columns), lines, value_labels=labelled, column_labels=titles
+    )
 
 
 def _load(file: OpenFile) -> tuple[pd.DataFrame, Any]:

@@ -39,6 +39,7 @@ def cohort(run: StudyRun) -> Cohort:
     """So an asset that runs alone still passes the audit's checks."""
     if reason := reason_to_stop(run.value("findings")):
         raise InputError(reason)
+    _ = run.labelled_study  # a misspelt label is reported before anything is fitted
     return run.value("findings").cohort
 
 

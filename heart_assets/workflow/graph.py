@@ -199,6 +199,7 @@ class _Registry:
         broad = self.study.evaluation.model_dump(mode="json", exclude=FEW_READ)
         for result in RESULTS:
             if result.applies(self.study):
+                labels = self.settings["labels"] if result.table.name == "verdicts" else None
                 self._add(
                     "results",
                     result.table.name,
@@ -206,7 +207,7 @@ class _Registry:
                     partial(_evaluate, result),
                     reads=result.reads,
                     ignores=result.ignores,
-                    made_from=[broad, code_version(result.module)],
+                    made_from=[broad, labels, code_version(result.module)],
                 )
             if result.table.name == "ranking" and "sensitivity_fits" in self.nodes:
                 # Only now is it known which model to refit.

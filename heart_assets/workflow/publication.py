@@ -33,10 +33,10 @@ HISTORY_METRICS = ("roc_auc", "pr_auc", "accuracy", "brier", "log_loss", "calibr
 
 
 def provenance(run: StudyRun) -> pd.DataFrame:
-    found = {
-        "data": run.inputs.fingerprint["data file"],
-        "library": run.inputs.fingerprint["library"],
-    }
+    files = run.inputs.fingerprint["data file"]
+    if used := run.value("findings").bundled_files:
+        files = {name: files[name] for name in (*used, *run.study.data.external)}
+    found = {"data": files, "library": run.inputs.fingerprint["library"]}
     rows = [(kind, *item) for kind, values in found.items() for item in values.items()]
     return pd.DataFrame(rows, columns=["kind", "name", "value"])
 
@@ -76,7 +76,7 @@ def report_files(run: StudyRun) -> dict[str, bytes]:
     assets = [name for name, node in run.graph.items() if node.stage == "figures"]
     figures = {name.removeprefix("figure_"): run.value(name) for name in assets if run.value(name)}
     with tempfile.TemporaryDirectory(dir=run.session.home.scratch) as folder:
-        write_report(Path(folder), run.study, run, figures)
+        write_report(Path(folder), run.labelled_study, run, figures)
         files = (file for file in sorted(Path(folder).rglob("*")) if file.is_file())
         return {str(file.relative_to(folder)): file.read_bytes() for file in files}
 

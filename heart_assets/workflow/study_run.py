@@ -7,6 +7,7 @@ from functools import cached_property
 
 import pandas as pd
 
+from heart_assets.reading.captions import with_file_labels
 from heart_assets.reporting.figures.registry import RenderedFigure
 from heart_assets.science.cohort import Cohort
 from heart_assets.science.evaluation.evidence import Evidence
@@ -54,12 +55,17 @@ class StudyRun(Values, Mapping[str, pd.DataFrame]):
         return self.value("folds")
 
     @cached_property
+    def labelled_study(self) -> Study:
+        """With the labels of its data files too."""
+        return with_file_labels(self.study, self.value("findings").column_labels)
+
+    @cached_property
     def fits(self) -> StudyFits:
         return StudyFits(self.study, self.cohort, self.folds, self.session.fitter)
 
     @cached_property
     def evidence(self) -> Evidence:
-        return Evidence(self.study, self.cohort, self)
+        return Evidence(self.labelled_study, self.cohort, self)
 
     @cached_property
     def finished_at(self) -> datetime:
@@ -79,4 +85,4 @@ class StudyRun(Values, Mapping[str, pd.DataFrame]):
 
     def _figure_arguments(self, asset: str) -> tuple[str, Study, dict[str, pd.DataFrame]]:
         spec = next(spec for spec in FIGURES if f"figure_{spec.name}" == asset)
-        return spec.name, self.study, {name: self[name] for name in spec.needs}
+        return spec.name, self.labelled_study, {name: self[name] for name in spec.needs}

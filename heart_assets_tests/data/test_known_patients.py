@@ -127,3 +127,19 @@ def test_strangers_with_clevelands_values_are_not_known():
     assert len(result.cohort.sample) == 3000
     mixed = prepared(pd.concat([frame.head(500), cleveland().head(60)]), outcome="disease")
     assert "60 rows are 60 known" in found(mixed, "known_dataset")[0]["message"]
+
+
+@pytest.mark.parametrize(
+    ("name", "remaining", "files"),
+    [
+        ("four_hospitals", [920, 920, 918, 918], 1),
+        ("cleveland", [920, 918, 303, 303], 1),
+        ("paper_nested", [303, 303], 1),
+        ("paper_ensembles", [303, 1328, 1625, 1625], 3),
+    ],
+)
+def test_the_flow_of_a_bundled_study_starts_at_its_raw_files(name, remaining, files):
+    result = bundled(name)
+    assert (result.flow["remaining"].tolist(), len(result.bundled_files)) == (remaining, files)
+    assert result.flow["step"].str.contains("172 of cholesterol").any() == (remaining[-1] == 918)
+    assert result.flow["removed"].sum() == max(remaining) - remaining[-1]

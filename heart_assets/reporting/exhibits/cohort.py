@@ -117,12 +117,17 @@ def sample_size(results: Results) -> Iterator[Exhibit]:
 
 
 def record(results: Results) -> Iterator[Exhibit]:
+    def shown(column: str) -> str:
+        name, levels = results.names.column(column), results.names.levels(column)
+        codes = ", ".join(f"{code} = {text}" for code, text in levels.items())
+        return f"Shown as {name}{': ' * bool(codes)}{codes}" if codes or name != column else ""
+
     yield Exhibit(
         "column_roles",
         "What each column was taken for",
         ["Column", "Role", "Detail"],
         [
-            [row.name, row.role, or_blank(row.detail)]
+            [row.name, row.role, ". ".join(filter(None, [or_blank(row.detail), shown(row.name)]))]
             for row in results["cohort_columns"].itertuples()
         ],
         text_columns=(0, 1, 2),

@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from heart_assets.reporting.labels import Labelled, Names
 from heart_assets.reporting.wording import NO_VALUE, threshold_words, with_interval
 from heart_assets.science.evaluation.curves import chosen_threshold
 from heart_assets.science.metrics.registry import METRICS
@@ -28,7 +29,8 @@ class Exhibit:
 class Results:
     def __init__(self, study: Study, tables: Mapping[str, pd.DataFrame]) -> None:
         self.study = study
-        self.tables = tables
+        self.tables = Labelled(study, tables)
+        self.names = Names(study)
 
     def __getitem__(self, name: str) -> pd.DataFrame:
         return self.tables[name]

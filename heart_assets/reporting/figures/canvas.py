@@ -6,7 +6,9 @@ Positions are set in inches. matplotlib's own layout engines would draw each fig
 import io
 import math
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import takewhile
 from typing import Any
 
 import matplotlib
@@ -20,6 +22,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 from PIL import Image
 
+from heart_assets.reporting.labels import Labelled
 from heart_assets.reporting.wording import as_published_notice
 from heart_assets.study import Study
 
@@ -68,6 +71,29 @@ def short(text: object, limit: int = 34) -> str:
     if len(line) <= limit:
         return line
     return f"{line[: limit - limit // 3 - 1]}…{line[-(limit // 3) :]}"
+
+
+def shortened(names: Iterable[object], limit: int = 34) -> list[str]:
+    """Each as by `short`, but names that differ never read the same."""
+    whole = [short(name, len(str(name))) for name in names]
+    alike = defaultdict(list)
+    for name in dict.fromkeys(whole):
+        alike[short(name, limit)].append(name)
+    shown = {}
+    for text, group in alike.items():
+        texts = [text]
+        if group[1:]:
+            head = limit // 3
+            shared = takewhile(lambda letters: len(set(letters)) == 1, zip(*group, strict=False))
+            start = max(head, len(list(shared)) - 3)
+            texts = [f"{name[:head]}…{name[start:]}" for name in group]
+            texts = [each if len(each) <= limit else f"{each[: limit - 1]}…" for each in texts]
+        shown |= dict(zip(group, texts, strict=True))
+    count, number = Counter(shown.values()), {name: at for at, name in enumerate(shown, 1)}
+    return [
+        shown[name] if count[shown[name]] == 1 else f"{short(name, limit - 4)} #{number[name]}"
+        for name in whole
+    ]
 
 
 def _wrapped(title: str, room: int) -> str:
@@ -155,7 +181,11 @@ class Canvas:
         rows = math.ceil(len(titles) / columns)
         across, down = (0.22, 0.38) if shared else (0.5, 0.62)
         width = min((WIDTH - 0.95 - across * (columns - 1)) / columns, 3.4)
-        titles = [_wrapped(title, int((width + across - 0.1) / 0.078)) for title in titles]
+        room = int((width + across - 0.1) / 0.078)
+        titles = [
+            _wrapped(title if title.count("\n") == 1 else cut, room)
+            for title, cut in zip(titles, shortened(titles, 2 * room), strict=True)
+        ]
         second_line = 0.14 * any("\n" in title for title in titles)
         height, down = width * aspect, down + second_line
         body = rows * (height + down) - down
@@ -191,7 +221,7 @@ class Canvas:
         stripes: bool = True,
     ) -> list[Axes]:
         """Panels side by side, with one row for each label; row 0 is at the top."""
-        labels = [short(label, 46) for label in labels]
+        labels = shortened(labels, 46)
         left = 0.3 + _CHARACTER * max(map(len, labels))
         height = row_height * len(labels)
         top = self._open(height + 0.35 + below, legend) + 0.35
@@ -247,7 +277,7 @@ def render(
         # The SVG keeps such text as text, and the browser has the glyphs.
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         canvas = Canvas(study)
-        draw(canvas, tables)
+        draw(canvas, Labelled(study, tables))
         if not canvas.figure.axes:
             return None
         svg = io.BytesIO()

@@ -11,7 +11,7 @@ from heart_assets.reporting.figures.canvas import (
     Canvas,
     Tables,
     legend_entry,
-    short,
+    shortened,
 )
 from heart_assets.science.outcomes.registry import outcome_of
 
@@ -33,7 +33,7 @@ def effect_curves(canvas: Canvas, tables: Tables) -> None:
     legend = [
         legend_entry(model.label, color=colour, linestyle=dash) for model, (colour, dash) in lines
     ]
-    titles = [short(name, 28) for name in names]
+    titles = shortened(names, 44)
     grid = canvas.panels(
         titles,
         "",

@@ -119,10 +119,7 @@ def subgroups(canvas: Canvas, tables: Tables) -> None:
     if table.empty:
         return
     names = ("roc_auc", "sensitivity", "specificity", "observed_expected")
-    labels = [
-        f"{short(row.subgroup, 14)}: {short(row.level, 18)} {_counts(row)}"
-        for row in firsts.itertuples()
-    ]
+    labels = [f"{row.subgroup}: {row.level} {_counts(row)}" for row in firsts.itertuples()]
     legend = [legend_entry(recommended(tables)["label"], color=BLUE, marker="o")]
     grid = canvas.rows(labels, headings(names), legend)
     _metric_columns(grid, names, table)

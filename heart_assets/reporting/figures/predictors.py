@@ -13,7 +13,7 @@ from heart_assets.reporting.figures.canvas import (
     Canvas,
     Tables,
     legend_entry,
-    short,
+    shortened,
 )
 from heart_assets.reporting.wording import decimal, percent
 from heart_assets.science.outcomes.registry import outcome_of
@@ -52,7 +52,7 @@ def histograms(canvas: Canvas, tables: Tables) -> None:
         legend_entry(outcome_of(canvas.study).others, color=BLUE, lw=6, alpha=0.45),
         legend_entry("With the event", color=ORANGE),
     ]
-    titles = [short(name, 28) for name, _ in groups]
+    titles = shortened((name for name, _ in groups), 44)
     grid = canvas.panels(
         titles, "", "Share of the outcome group, %", legend, shared=False, aspect=0.62
     )
@@ -82,18 +82,18 @@ def _level_bars(axes: Axes, levels: list[str], others: np.ndarray, events: np.nd
     bar(places + shift[1], events, width, fill=False, edgecolor=ORANGE, linewidth=1.2)
     axes.locator_params(nbins=3)
     if upright:
-        axes.set_xticks(places, [short(level) for level in levels])
+        axes.set_xticks(places, shortened(levels))
         return
     axes.set(yticks=[], ylim=(len(levels) - 0.4, -0.6))
-    for place, level in enumerate(levels):
-        axes.text(0, place - 0.07, f" {short(level, 26)}", fontsize=7, va="baseline")
+    for place, level in enumerate(shortened(levels, 26)):
+        axes.text(0, place - 0.07, f" {level}", fontsize=7, va="baseline")
 
 
 def _heat_map(
     canvas: Canvas, title: str, rows: list[str], columns: list[str], values: np.ndarray, digits: int
 ) -> None:
     """Blue below zero and red above. Each cell prints its value, so no colour bar is needed."""
-    columns = [short(name, 24) for name in columns]
+    columns = shortened(columns, 34)
     below = 0.3 + 0.052 * max(map(len, columns))
     (axes,) = canvas.rows(rows, [title], row_height=0.28, below=below, stripes=False)
     limit = np.nanmax(np.abs(values), initial=0.05)

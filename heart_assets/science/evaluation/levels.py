@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 OTHER_LEVELS = "(other levels)"
+WITH_RARER = " and rarer levels"
 MIN_PATIENTS = 5
 MERGED_NOTE = "A level held by fewer than five patients is merged with others, and not named."
 
@@ -34,7 +35,7 @@ def merge_rare(levels: pd.Categorical, limit: int, patient: np.ndarray | None) -
     shown = shown[(held[shown] >= MIN_PATIENTS) & (names[shown] != OTHER_LEVELS)]
     merged = OTHER_LEVELS
     if len(shown) and count_patients((codes >= 0) & ~np.isin(codes, shown), patient) < MIN_PATIENTS:
-        shown, merged = shown[:-1], f"{names[shown[-1]]} and rarer levels"
+        shown, merged = shown[:-1], f"{names[shown[-1]]}{WITH_RARER}"
     shown = np.sort(shown)
     place = np.append(np.full(len(names), len(shown)), -1)
     place[shown] = np.arange(len(shown))
