@@ -18,7 +18,7 @@ from heart_assets.reporting.export import as_frame, write_csv
 from heart_assets.reporting.figures.registry import FigureSpec, RenderedFigure
 from heart_assets.reporting.latex import as_latex
 from heart_assets.reporting.layout import least_on_page, pieces
-from heart_assets.reporting.methods import methods
+from heart_assets.reporting.methods.paragraphs import methods
 from heart_assets.science.evaluation.result import Result
 from heart_assets.study import Study
 
@@ -100,6 +100,9 @@ def write_page(
         (directory / "tables" / f"{name}.tex").write_text(as_latex(exhibit, notice), "utf-8")
 
     paragraphs, verdict = methods(results), tables["verdicts"].iloc[0]
+    # What the checklist calls each place. The page adds each table's number as it gives one.
+    places = dict.fromkeys(paragraphs, "Methods")
+    places |= {"verdict": "Verdict", "audit": "Data", "study-file": "Appendix"}
     findings = tables["findings"].astype(object).fillna("").itertuples()
     environment = Environment(
         loader=PackageLoader(__package__),
@@ -130,7 +133,8 @@ def write_page(
         table_numbers=itertools.count(1),
         findings=sorted(findings, key=lambda finding: _SEVERITIES.index(finding.severity)),
         methods=paragraphs,
-        checklist=checklist({*exhibits, *paragraphs, "verdict", "audit", "study-file"}),
+        checklist=checklist(results, {*exhibits, *places}),
+        places=places,
     )
     (directory / "index.html").write_text(page, "utf-8")
 

@@ -33,6 +33,8 @@ def keys():
         ("learners/logistic_regression.py", EVERY_KIND),
         ("learners/svm.py", set()),
         ("schemes/registry.py", set()),
+        ("learners/registry.py", set()),
+        ("words.py", set()),
     ],
 )
 def test_an_edit_discards_only_the_tasks_that_it_can_change(edited, discarded, monkeypatch):

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from heart_assets.reporting.exhibits.exhibit import Exhibit, Results, or_blank
+from heart_assets.reporting.methods.paragraphs import used_provenance
 from heart_assets.reporting.wording import decimal, listed, percent, with_interval
 from heart_assets.science.evaluation.levels import MERGED_NOTE
 from heart_assets.science.outcomes.registry import outcome_of
@@ -85,7 +86,8 @@ def table_one(results: Results) -> Iterator[Exhibit]:
             ]
             for row in missing[missing["missing"] > 0].itertuples()
         ],
-        "The other predictors are complete. Missing values are imputed inside each training set.",
+        "Any other predictor is complete."
+        + " Missing values are imputed inside each training set." * results.study.fits_models,
     )
 
 
@@ -156,7 +158,7 @@ def record(results: Results) -> Iterator[Exhibit]:
         "versions",
         "Data checksums and library versions",
         ["Name", "SHA-256 or version"],
-        [[row.name, row.value] for row in results["provenance"].itertuples()],
+        [[row.name, row.value] for row in used_provenance(results).itertuples()],
         text_columns=(0, 1),
     )
 

@@ -29,7 +29,7 @@ class Exhibit:
 class Results:
     def __init__(self, study: Study, tables: Mapping[str, pd.DataFrame]) -> None:
         self.study = study
-        self.tables = Labelled(study, tables)
+        self.tables, self.unlabelled = Labelled(study, tables), tables
         self.names = Names(study)
 
     def __getitem__(self, name: str) -> pd.DataFrame:

@@ -27,9 +27,8 @@ def dependencies(plan: ModelPlan, kind: str = "final") -> tuple[list[Path], list
     own = (plan.entry.implementation.split(".")[0], *plan.entry.modules)
     own += ("hazards",) * plan.by_intervals
     patterns = (*TASK_CODE[kind], *(f"learners/{name}" for name in own))
-    files = [
-        file.resolve() for pattern in patterns for file in sorted(SCIENCE.glob(f"{pattern}.py"))
-    ]
+    found = (file for pattern in patterns for file in sorted(SCIENCE.glob(f"{pattern}.py")))
+    files = [file.resolve() for file in found if file.stem != "words"]  # those are for the Methods
     libraries = [_distribution(name) for name in plan.entry.libraries]
     package = plan.learner.split(".")[0]
     if plan.learner not in LEARNERS and package != "sklearn":

@@ -108,7 +108,7 @@ def for_cohort(plan: ModelPlan, rows: int) -> ModelPlan:
 def plan_note(plan: ModelPlan) -> str | None:
     """What the Methods must say of this model alone."""
     if plan.sized:
-        return plan.sized.note(plan.fixed)
+        return plan.entry.sized_note(plan.fixed)
     return plan.entry.cost.note(plan.fixed)
 
 

@@ -1,12 +1,14 @@
 """What is known of each learner without importing its library. A new learner is one entry."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from heart_assets.science.learners import searches
+from heart_assets.science.learners import searches, words
 from heart_assets.science.learners.sizing import KernelSizing, Settings, Sizing, TreeSizing
+from heart_assets.science.learners.words import Choices
 from heart_assets.science.outcomes.registry import EVERY_KIND, TIMED, UNTIMED
 
 if TYPE_CHECKING:
@@ -36,6 +38,8 @@ class Entry:
     additive: bool = False  # whether its log odds are a sum over the predictors
     drops_predictors: bool = False  # whether its fit can leave some out
     updates_score: bool = False  # whether it needs an existing score, and so is no default
+    words: Callable[[Choices], str] = lambda choices: ""  # its clause in the Methods
+    sized_note: Callable[[Settings], str | None] = lambda own: None  # on its sized search
 
 
 HAZARDS = "hazards of "
@@ -61,6 +65,7 @@ def _forest(
         modules=("tree_builder",),
         size=("n_estimators",),
         shared=("max_depth", "min_samples_split", "max_features"),
+        words=words.forest,
     )
 
 
@@ -76,6 +81,7 @@ def _network(number: int, layers: list[int], **settings: Any) -> Entry:
         search=searches.NETWORK,
         libraries=("keras", "jax", "jaxlib"),
         modules=("compiled_network",),
+        words=words.network,
     )
 
 
@@ -94,6 +100,7 @@ def _cox(
         outcomes=TIMED,
         recipe=recipe,
         weights=False,
+        words=words.spline_cox if recipe else words.cox,
         additive=True,
     )
 
@@ -108,6 +115,7 @@ LEARNERS = {
         grid=[{"C": [0.01, 0.03, 0.1, 0.3, 1, 3, 10, 100]}],
         fixed={"max_iter": 5000},
         search=searches.LOGISTIC,
+        words=words.logistic,
         outcomes=UNTIMED,
         additive=True,
     ),
@@ -118,6 +126,7 @@ LEARNERS = {
         Sizing(0.001, 0.05),
         grid=searches.CURVES,
         search=searches.SPLINES,
+        words=words.splines,
         outcomes=UNTIMED,
         modules=("../statistics/penalised",),
         shared=("curve_penalty", "penalty"),
@@ -131,6 +140,7 @@ LEARNERS = {
         Sizing(0.001, 0.03),
         grid=searches.LASSO,
         search=searches.ELASTIC_NET,
+        words=words.elastic_net,
         outcomes=UNTIMED,
         modules=("../statistics/penalised",),
         shared=("l1_ratio", "penalty"),
@@ -148,6 +158,7 @@ LEARNERS = {
         recipe="score_update",
         additive=True,
         updates_score=True,
+        words=words.recalibration,
     ),
     "cox": _cox("Cox regression", 1, "Cox", _RIDGE, None),
     "spline_cox": _cox("Spline Cox regression", 2, "SplineCox", searches.SPLINES, "splines"),
@@ -161,6 +172,8 @@ LEARNERS = {
             {"kernel": ["rbf"], "C": [0.1, 1, 10, 100], "gamma": ["scale", 0.01, 0.1]},
         ],
         search=searches.SVM,
+        words=words.svm,
+        sized_note=words.sized_svm_note,
         outcomes=UNTIMED,
         shared=("C",),
         searches_risks=False,  # it has none until the chosen machine is calibrated
@@ -175,6 +188,7 @@ LEARNERS = {
         grid=[BOOSTING | {"max_depth": [1, 3]}],
         fixed={"subsample": 0.8},
         search=searches.GRADIENT_BOOSTING,
+        words=words.boosting,
         modules=("tree_builder",),
         size=("n_estimators",),
         shared=("learning_rate",),
@@ -187,6 +201,7 @@ LEARNERS = {
         grid=[BOOSTING | {"max_depth": [1, 3]}],
         fixed={"subsample": 0.8, "colsample_bytree": 0.8},
         search=searches.XGBOOST,
+        words=words.boosting,
         libraries=("xgboost",),
         size=("n_estimators",),
         shared=("random_state",),
@@ -198,6 +213,7 @@ LEARNERS = {
         Sizing(0.012, 1.2),
         grid=[BOOSTING | {"num_leaves": [3, 15]}],
         search=searches.LIGHTGBM,
+        words=words.boosting,
         libraries=("lightgbm",),
         size=("n_estimators",),
         aliases=_aliases(
@@ -216,6 +232,7 @@ LEARNERS = {
         grid=[BOOSTING | {"depth": [3, 5]}],
         fixed={"leaf_estimation_iterations": 10},
         search=searches.CATBOOST,
+        words=words.boosting,
         libraries=("catboost",),
         size=("n_estimators", "iterations"),
         aliases=_aliases(
@@ -233,7 +250,9 @@ LEARNERS = {
 
 # An existing score as a saved model: the update that changes nothing.
 UNCHANGED_SCORE = ("recalibration", {"intercept": False, "slope": False})
-USER_ESTIMATOR = Entry("", 20, "user_estimator.UserEstimator", Sizing(0.02, 3.0), weights=None)
+USER_ESTIMATOR = Entry(
+    "", 20, "user_estimator.UserEstimator", Sizing(0.02, 3.0), weights=None, words=words.estimator
+)
 # CatBoost's class is no scikit-learn estimator, and needs its own learner to be seeded and saved.
 _OWN_CATBOOST = replace(
     LEARNERS["catboost"], complexity=USER_ESTIMATOR.complexity, grid=[], fixed={}, search=None

@@ -44,7 +44,6 @@ class Search:
     lighter: Settings = field(default_factory=dict)  # in the search alone
     # Settings that follow the size. It is given the candidate's and the study's, which win.
     settings: Callable[[Size, Settings], Settings] = lambda size, own: {}
-    note: Callable[[Settings], str | None] = lambda own: None  # for the Methods
     cost: Cost = field(default=Cost(1.0, 0.3))
 
 
@@ -56,16 +55,6 @@ def _svm(size: Size, own: Settings) -> Settings:
     landmarks = min(MOST_LANDMARKS, max(100, 8 * size.columns))
     folds = 5 if size.events < 1000 else 3
     return {"landmarks": landmarks, "calibration_folds": folds, "tol": 0.001}
-
-
-def _svm_note(own: Settings) -> str | None:
-    if not (landmarks := own.get("landmarks", MOST_LANDMARKS)):
-        return None
-    return (
-        "A linear machine with squared hinge loss, for which any other kernel was approximated "
-        f"(Nystroem, at most {landmarks} landmarks). Candidates were compared by their decision "
-        "values, on a sample of a large training set."
-    )
 
 
 def _forest(size: Size, own: Settings) -> Settings:
@@ -153,7 +142,6 @@ SVM = Search(
     events=200,
     most_rows=4000,
     settings=_svm,
-    note=_svm_note,
     cost=Cost(1.2, 1.2, scoring=1.0),
 )
 RANDOM_FOREST = Search(

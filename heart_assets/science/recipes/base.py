@@ -33,7 +33,6 @@ MAX_CODED_CELLS = 10**9
 class Recipe(ABC):
     columns: list[Predictor]  # in the predictors' order
     imputer: "ChainedImputer | None" = None  # in place of each column's own fill
-    sentence: ClassVar[str]  # in the Methods
     scaler: ClassVar[tuple[str, str]]  # scikit-learn's class, and its attribute for `shift`
     takes_codes_as_numbers: ClassVar[bool] = False
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from heart_assets.science.cohort import Sample
 from heart_assets.science.recipes.base import Recipe
-from heart_assets.science.recipes.chained import IMPUTATIONS, MOST_COLUMNS, ChainedImputer
+from heart_assets.science.recipes.chained import MOST_COLUMNS, ChainedImputer
 
 COMPARED_ABOVE = 0.05  # the share of incomplete rows above which the ways are compared
 
@@ -12,7 +12,6 @@ COMPARED_ABOVE = 0.05  # the share of incomplete rows above which the ways are c
 class Treatment:
     """Leaves the recipe's own median or commonest level."""
 
-    sentence = ""  # in the Methods, after the recipe's
     stand_in = ""  # what an equation lists for a missing value, if not the recipe's own
     marks = False  # whether a model learns that a value was missing
 
@@ -25,7 +24,6 @@ class Treatment:
 
 class Marked(Treatment):
     marks = True
-    sentence = "Each predictor with missing values also had a yes/no marker of them."
 
     def amend(self, recipe: Recipe, sample: Sample, seed: int) -> Recipe:
         incomplete = sample.predictors.isna().any()
@@ -38,12 +36,6 @@ class Marked(Treatment):
 
 class Chained(Treatment):
     stand_in = "chained"
-    sentence = (
-        f"In place of those single values, {IMPUTATIONS} imputations were drawn from a normal "
-        "model estimated by chained equations: with the outcome for training rows, and without it "
-        "for rows to be predicted. Settings were chosen on the first, a model was fitted to each "
-        "(a regression’s coefficients were pooled), and the risks were averaged."
-    )
 
     def suits(self, sample: Sample) -> bool:
         levels = sum(sample.predictors[name].nunique() - 1 for name in sample.categorical)

@@ -1,4 +1,4 @@
-"""The recipes, by their names in a study file. A new recipe is one more class."""
+"""The recipes, by their names in a study file. A new recipe is a class and its `words`."""
 
 from dataclasses import replace
 from typing import Self
@@ -14,10 +14,6 @@ from heart_assets.science.statistics.calibration import RISK_LIMIT
 
 
 class Standard(Recipe):
-    sentence = (
-        "Numbers were imputed by the median and standardised; categories were imputed by the "
-        "most frequent level and one-hot coded."
-    )
     scaler = ("StandardScaler", "mean_")
 
     def scaled(self, column: Predictor, values: np.ndarray) -> np.ndarray:
@@ -29,9 +25,6 @@ class Standard(Recipe):
 
 class MinMax(Recipe):
     takes_codes_as_numbers = True
-    sentence = (
-        "Every column of numbers, coded levels too, was imputed by the median and min–max scaled."
-    )
     scaler = ("MinMaxScaler", "min_")
 
     def scaled(self, column: Predictor, values: np.ndarray) -> np.ndarray:
@@ -42,12 +35,6 @@ class MinMax(Recipe):
 
 
 class Splines(Standard):
-    sentence = (
-        "Each standardised number with seven or more values entered as a restricted cubic spline, "
-        "with five knots at Harrell’s quantiles, or four or three where the rarer outcome had "
-        "under 40 or 20 rows for each number. Curvature had a ridge penalty of its own."
-    )
-
     @classmethod
     def fit(cls, sample: Sample) -> Self:
         columns, event = super().fit(sample).columns, sample.endpoint.event
@@ -66,11 +53,6 @@ class Splines(Standard):
 
 class ScoreUpdate(Standard):
     """For a sample whose first predictor is an existing score."""
-
-    sentence = (
-        "The existing score entered as its log odds, unpenalised, and rows without it were left "
-        "out. Any further number was standardised."
-    )
 
     @classmethod
     def usable(cls, sample: Sample) -> np.ndarray:

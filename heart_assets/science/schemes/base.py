@@ -43,7 +43,6 @@ def folds_table(folds: list[Fold]) -> pd.DataFrame:
 @dataclass(frozen=True)
 class Scheme(ABC):
     study: Study
-    inference: ClassVar[str]  # its sentences in the Methods, to be filled by `inference_words`
     # Whether folds are random draws from one cohort, whose spread alone gives the uncertainty.
     # Otherwise each fold's own sampling variance enters the inference.
     resamples: ClassVar[bool] = False
@@ -51,10 +50,6 @@ class Scheme(ABC):
     separates: ClassVar[bool] = False
     part: ClassVar[str | None] = None  # what such a population is called
     units: ClassVar[str] = "patients"  # what more of would narrow an interval
-
-    @property
-    def inference_words(self) -> str:
-        return self.inference.format(auc=outcome_of(self.study).auc_words)
 
     @property
     def needs_variances(self) -> bool:
@@ -72,6 +67,10 @@ class Scheme(ABC):
     @abstractmethod
     def description(self) -> str:
         """Completes "Performance was estimated by"."""
+
+    @abstractmethod
+    def inference(self) -> str:
+        """The Methods' sentences on its intervals."""
 
     @abstractmethod
     def method(self, metric: str) -> str:

@@ -27,14 +27,6 @@ DEFAULT_REPEATS = {2000: 2, 500: 3, 0: 5}  # from so many patients with the rare
 
 class Repeated(Scheme):
     resamples = True
-    inference = (
-        "Folds share their training patients, so intervals and tests use the corrected resampled t "
-        "statistic of Nadeau and Bengio. That alone is too narrow for unstable fits, so we added "
-        "to its variance the variance between repeats, times one less than the number of folds, "
-        "up to a doubling. With a single repeat, a metric’s variance is at least that from "
-        "sampling the patients. Intervals are kept inside each metric’s range. Stratified folds "
-        "hold the event rate fixed, so the intervals assume this cohort’s rate."
-    )
 
     def folds(self, cohort: Cohort) -> list[Fold]:
         from sklearn.model_selection import RepeatedStratifiedKFold
@@ -64,6 +56,22 @@ class Repeated(Scheme):
     def description(self) -> str:
         return f"stratified {self.study.validation.folds}-fold cross-validation"
 
+    def inference(self) -> str:
+        widening = (
+            "That alone is too narrow for unstable fits, so its variance was increased by the "
+            f"variance between repeats times {self.study.validation.folds - 1}, up to a doubling. "
+            "This widening is particular to heart-assets: it was checked by simulation, and has "
+            "not been peer reviewed."
+        )
+        if self.study.validation.repeats == 1:
+            widening = "Its variance was taken to be at least that from sampling the patients."
+        return (
+            "Metrics are means over the folds. Folds share their training patients, so 95% "
+            f"intervals use the corrected resampled t statistic of Nadeau and Bengio. {widening} "
+            "Intervals are kept inside each metric’s range. Stratified folds hold the event rate "
+            "fixed, so the intervals assume this cohort’s rate."
+        )
+
     @property
     def needs_variances(self) -> bool:
         return self.study.validation.repeats == 1
@@ -79,12 +87,6 @@ class Repeated(Scheme):
 
 
 class Holdout(Scheme):
-    inference = (
-        "ROC-AUC has {auc} interval on the logit scale and {auc} paired test, both referred "
-        "to Student’s t; other metrics use a bootstrap of the test patients. These describe the "
-        "models as fitted on this one training set."
-    )
-
     def folds(self, cohort: Cohort) -> list[Fold]:
         """Splits patients. Rows stay in shuffled order, on which a forest's trees depend."""
         from sklearn.model_selection import train_test_split
@@ -108,6 +110,14 @@ class Holdout(Scheme):
         stratify, share = self.study.validation.stratify, self.study.validation.test_size
         return f"one {'stratified ' * stratify}split that held out {share:.0%} of the cohort"
 
+    def inference(self) -> str:
+        return (
+            f"ROC-AUC has {outcome_of(self.study).auc_words} 95% interval, on the logit scale and "
+            "referred to Student’s t. Other metrics use a bootstrap of the patients scored."
+            + " The intervals are conditional on this one training set."
+            * self.study.fits_models
+        )
+
     def method(self, metric: str) -> str:
         return f"{outcome_of(self.study).auc_test}_t" if metric == "roc_auc" else "bootstrap"
 
@@ -120,11 +130,6 @@ class Holdout(Scheme):
 
 class WholeCohort(Holdout):
     """For a study that fits nothing, and so has nothing to hold out."""
-
-    inference = (
-        "ROC-AUC has {auc} interval on the logit scale and {auc} paired test, both referred "
-        "to Student’s t; other metrics use a bootstrap of the patients."
-    )
 
     def folds(self, cohort: Cohort) -> list[Fold]:
         return [Fold(0, 0, np.arange(0), np.arange(len(cohort.sample)))]
@@ -153,11 +158,6 @@ class Separate(Scheme):
 class BySite(Separate):
     part = "site"
     units = "sites or patients"
-    inference = (
-        "Intervals and paired tests use a t statistic with the sites as the sample, never narrower "
-        "than the sampling of their patients allows. Sites are also summarised by a random-effects "
-        "model (Paule–Mandel variance, Hartung–Knapp interval)."
-    )
 
     def folds(self, cohort: Cohort) -> list[Fold]:
         """One fold for each site, in order of name."""
@@ -174,7 +174,18 @@ class BySite(Separate):
         ]
 
     def description(self) -> str:
-        return f"leaving out each site (“{self.study.data.site}”) in turn"
+        sites = f"each site (the column “{self.study.data.site}”)"
+        if not self.study.fits_models:
+            return f"scoring {sites}"
+        return f"internal–external cross-validation, which left out {sites} in turn"
+
+    def inference(self) -> str:
+        return (
+            "Metrics are means over the sites. Their 95% intervals use a t statistic with the "
+            "sites as the sample, and are never narrower than the sampling of their patients "
+            "allows. Sites were also summarised by a random-effects model (Paule–Mandel variance, "
+            "Hartung–Knapp interval)."
+        )
 
     def mean(self, values: np.ndarray, variances: np.ndarray, df: int) -> Estimate:
         return estimates.site_mean(values, variances)
@@ -185,11 +196,6 @@ class BySite(Separate):
 
 class Temporal(Separate):
     part = "period"
-    inference = (
-        "Intervals and paired tests describe the mean over these periods, and do not forecast "
-        "drift. They use a t statistic with the variance from sampling each period’s patients, "
-        "doubled for the variation of training where models were fitted."
-    )
 
     def folds(self, cohort: Cohort) -> list[Fold]:
         """One fold for each period. The first only trains, unless nothing is fitted."""
@@ -213,6 +219,13 @@ class Temporal(Separate):
         if not self.study.fits_models:
             return f"scoring {periods}"
         return f"testing on {periods} in turn, each after training on the patients before it"
+
+    def inference(self) -> str:
+        doubled = ", doubled for the variation of training" * self.study.fits_models
+        return (
+            "Metrics are means over these periods, and do not forecast drift. Their 95% intervals "
+            f"use a t statistic with the variance from sampling each period’s patients{doubled}."
+        )
 
     def mean(self, values: np.ndarray, variances: np.ndarray, df: int) -> Estimate:
         """Periods are no random sample of the future, so their spread gives no standard error."""
