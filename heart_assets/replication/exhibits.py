@@ -56,7 +56,7 @@ def _nested(results: Results) -> Exhibit:
         rows,
         "± is the standard deviation over the outer folds. The paper gives neither its seeds nor "
         "its grids, so its scores can be met only to within a point or two, and its tests, which "
-        "turn on such small gaps, may come out otherwise.",
+        "turn on such small differences, may come out otherwise.",
     )
 
 

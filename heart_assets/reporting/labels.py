@@ -50,10 +50,10 @@ class Names:
         """A column, or "column: level", that enters a correlation as numbers."""
         if key(name) in self._labels:
             levels = self.levels(name)
-            # A correlation's sign means nothing unless the higher of two codes is named.
+            # A correlation's sign follows the codes, which a label would hide.
             if levels.keys() == {"0", "1"}:
                 return f"{self.column(name)}: {levels['1']}"
-            return self.column(name)
+            return self.column(name) + ", as coded" * bool(levels)
         column, colon, level = name.partition(": ")
         return f"{self.column(column)}: {self.level(column, level)}" if colon else name
 

@@ -32,6 +32,7 @@ sex = { name = "Gender", levels = { female = "woman" } }
 
 def test_the_report_shows_labels_and_the_tables_keep_names(tmp_path):
     tables = full_tables("holdout", models=LABELS)
+    tables["cohort_columns"].loc[1] = "sex", "categorical", "female, marker; 4 missing"
     page = html.parse(publish(tmp_path, tables, figures=False))
 
     def text(name):
@@ -39,6 +40,7 @@ def test_the_report_shows_labels_and_the_tables_keep_names(tmp_path):
 
     assert "Age <at entry> (years)" in text("table_one")
     assert "Gender: woman" in text("subgroups")
+    assert "Shown as Gender: female = woman" in text("column_roles")
     assert "Gender = marker" in text("equation_a")
     assert set(tables["cohort_summary"]["predictor"]) == {"age", "marker", "sex"}
     assert "Gender" not in (tmp_path / "tables" / "cohort_summary.csv").read_text()

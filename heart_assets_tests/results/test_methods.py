@@ -151,6 +151,17 @@ def test_the_methods_hold_just_what_ran(name):
     assert found == {phrase for phrase, studies in PHRASES.items() if name in studies.split()}
 
 
+def test_the_methods_say_which_models_a_sensitivity_analysis_refitted():
+    tables = full_tables(
+        "holdout", models='[models]\nnames = ["a", "b"]\na.learner = "svm"\nb.learner = "svm"'
+    )
+    refits = tables["sensitivity_predictions"]
+    tables["missing_data_predictions"] = refits[refits["model"] == "a"].assign(analysis="indicator")
+    text = methods(Results(tables.evidence.study, tables))["further-analyses"]
+    assert "every model with balanced class weights" in text
+    assert "refitted a with missing indicators" in text
+
+
 def test_every_learner_and_recipe_has_its_words():
     assert (RECIPE_WORDS.keys(), TREATMENT_WORDS.keys()) == (RECIPES.keys(), TREATMENTS.keys())
     for name, entry in LEARNERS.items():

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,14 +11,14 @@ import pandas as pd
 from heart_assets.reporting.exhibits.exhibit import Exhibit, Results, or_blank
 from heart_assets.reporting.methods.paragraphs import used_provenance
 from heart_assets.reporting.wording import decimal, listed, percent, with_interval
-from heart_assets.science.evaluation.levels import MERGED_NOTE
+from heart_assets.science.evaluation.levels import MERGED_NOTE, WITH_RARER
 from heart_assets.science.outcomes.registry import outcome_of
 
 
 def flow(results: Results) -> Iterator[Exhibit]:
     yield Exhibit(
         "flow",
-        "From rows to patients",
+        "Flow of patients",
         ["Step", "Removed", "Remaining"],
         [
             [step.step, f"{step.removed:,}" if step.removed else "", f"{step.remaining:,}"]
@@ -61,14 +62,14 @@ def table_one(results: Results) -> Iterator[Exhibit]:
         previous = predictor
     yield Exhibit(
         "table_one",
-        "The cohort",
+        "Patient characteristics",
         [
             "Predictor",
             "Level",
             *(f"{label} ({results.cohort_rows[group]:,})" for group, label in groups.items()),
         ],
         rows,
-        "Median (quartiles) for a number, and rows (share of the recorded values) for a level. "
+        "Values are median (interquartile range), or n (% of those with a recorded value). "
         + "Those with no event seen include the censored. " * outcome.censors
         + MERGED_NOTE,
         text_columns=(0, 1),
@@ -77,7 +78,7 @@ def table_one(results: Results) -> Iterator[Exhibit]:
     yield Exhibit(
         "missing",
         "Missing values",
-        ["Predictor", "Rows", *groups.values()],
+        ["Predictor", "Missing", *groups.values()],
         [
             [
                 row.predictor,
@@ -114,22 +115,31 @@ def sample_size(results: Results) -> Iterator[Exhibit]:
         f"The cohort has {first['patients']:,} {unit}, {first['parameters']:,} predictor "
         f"parameters and {rate} of {percent(first['prevalence'], 1)}. The largest figure in "
         "a column applies. The criteria are for regression; trees and networks usually need more. "
-        f"R² is Cox and Snell’s, taken as {listed(bases['basis'], 'and then as')}.",
+        f"Each column assumes a Cox–Snell R²: {listed(bases['basis'], 'and then')}.",
     )
 
 
-def record(results: Results) -> Iterator[Exhibit]:
-    def shown(column: str) -> str:
-        name, levels = results.names.column(column), results.names.levels(column)
-        codes = ", ".join(f"{code} = {text}" for code, text in levels.items())
-        return f"Shown as {name}{': ' * bool(codes)}{codes}" if codes or name != column else ""
+def _column_detail(results: Results, column: str, detail: str) -> str:
+    """With the column's label, and the meaning of each code that Table 1 also shows."""
+    # After a list of codes, "4 missing" would read as one more of them.
+    detail = re.sub(r"; ([\d,]+) missing$", r"; missing values: \1", detail)
+    names, summary = results.names, results.unlabelled["cohort_summary"]
+    if not names.levels(column) and names.column(column) == column:
+        return detail
+    levels = summary.loc[summary["predictor"] == column, "level"].dropna().unique()
+    codes = [level.removesuffix(WITH_RARER) for level in levels]
+    meanings = {code: names.level(column, code) for code in codes}
+    key = ", ".join(f"{code} = {text}" for code, text in meanings.items() if text != code)
+    return f"{detail}{'. ' * bool(detail)}Shown as {names.column(column)}{': ' * bool(key)}{key}"
 
+
+def record(results: Results) -> Iterator[Exhibit]:
     yield Exhibit(
         "column_roles",
-        "What each column was taken for",
+        "The role of each column",
         ["Column", "Role", "Detail"],
         [
-            [row.name, row.role, ". ".join(filter(None, [or_blank(row.detail), shown(row.name)]))]
+            [row.name, row.role, _column_detail(results, row.name, or_blank(row.detail))]
             for row in results["cohort_columns"].itertuples()
         ],
         text_columns=(0, 1, 2),

@@ -44,9 +44,10 @@ def equations(results: Results) -> Iterator[Exhibit]:
         terms = terms.assign(imputed=terms["imputed"].mask(terms["predictor"].duplicated()))
         note = (
             f"{(_LOGISTIC, _ONE_CAUSE, _TWO_CAUSES)[causes]} the intercept, plus each term "
-            "times its coefficient. A statement, such as a level, is 1 if it is true of the "
-            "patient and otherwise 0. Penalised coefficients are shrunk towards zero, and are not "
-            "causal effects."
+            "times its coefficient. A term that names a level is 1 if the patient has that level, "
+            "and otherwise 0. “If missing”, on a predictor’s first row, is the value to use when "
+            "it is not recorded. Penalised coefficients are shrunk towards zero, and no "
+            "coefficient is a causal effect."
         )
         if causes == 1:
             note += _baseline_risks(results, terms[terms["term"] == "baseline"])
@@ -88,7 +89,7 @@ def odds_ratios(results: Results) -> Iterator[Exhibit]:
         yield Exhibit(
             f"{column}s_{own['model'].iloc[0]}",
             f"{ratio}s of {in_sentence(label)}",
-            ["Predictor", "From", "To", ratio],
+            ["Predictor", "Reference", "Compared", ratio],
             [
                 [
                     row.predictor,
@@ -100,17 +101,23 @@ def odds_ratios(results: Results) -> Iterator[Exhibit]:
                 ]
                 for row in own.itertuples()
             ],
-            "A number goes from its lower quartile to its upper (from end to end if they are "
-            "equal), and a level is set against the commonest. Across a curve that turns, see the "
-            "plot instead. Any interval is an approximate 95% one that takes the chosen penalty "
-            "as given."
+            "Each is adjusted for the other predictors, and shrunk towards 1 by any penalty. A "
+            "numeric predictor compares its upper quartile with its lower (or its extremes, if "
+            "those are equal), and a category compares each level with the commonest. A level of "
+            "fewer than five rows is left out."
+            + (
+                " Intervals are approximate 95% ones, conditional on the chosen penalty. Where an "
+                "effect is not monotonic, read its curve instead."
+                if own["ci_low"].notna().any()
+                else " This learner gives no intervals."
+            )
             + " Ratios are for the hazard of the event; its risk also depends on the competing one."
             * bool(results.study.data.competing),
         )
     yield Exhibit(
         "predictors_kept",
         "How often each predictor was kept",
-        ["Model", "Predictor", "Outer folds"],
+        ["Model", "Predictor", "Folds that kept it"],
         [
             [label, row.predictor, percent(row.share)]
             for label, own in results.by_model(results["kept_predictors"])

@@ -228,7 +228,7 @@ class Canvas:
         width = (WIDTH - left) / len(titles)
         grid = []
         for place, title in enumerate(titles):
-            axes = self._axes(left + place * width, top, width - 0.3, height)
+            axes = self._axes(left + place * width, top, width - 0.45, height)
             axes.set(title=title, yticks=[], ylim=(len(labels) - 0.5, -0.5))
             axes.spines["left"].set_visible(False)
             if stripes:

@@ -36,7 +36,7 @@ def class_balance(canvas: Canvas, tables: Tables) -> None:
 
 
 def _separation(bins: pd.DataFrame) -> float:
-    """The largest gap between the two outcomes' cumulative shares."""
+    """The largest difference between the two outcomes' cumulative shares."""
     counts = bins[["no_event", "event"]].to_numpy(dtype=float)
     shares = counts / np.maximum(counts.sum(axis=0), 1)
     return float(np.abs((shares[:, 0] - shares[:, 1]).cumsum()).max())
@@ -54,7 +54,7 @@ def histograms(canvas: Canvas, tables: Tables) -> None:
     ]
     titles = shortened((name for name, _ in groups), 44)
     grid = canvas.panels(
-        titles, "", "Share of the outcome group, %", legend, shared=False, aspect=0.62
+        titles, "", "Patients in each outcome group, %", legend, shared=False, aspect=0.62
     )
     for axes, (_, bins) in zip(grid, groups, strict=True):
         counts = bins[["no_event", "event"]].to_numpy(dtype=float)
@@ -94,7 +94,7 @@ def _heat_map(
 ) -> None:
     """Blue below zero and red above. Each cell prints its value, so no colour bar is needed."""
     columns = shortened(columns, 34)
-    below = 0.3 + 0.052 * max(map(len, columns))
+    below = 0.3 + 0.046 * max(map(len, columns))
     (axes,) = canvas.rows(rows, [title], row_height=0.28, below=below, stripes=False)
     limit = np.nanmax(np.abs(values), initial=0.05)
     edges = (np.arange(size + 1) - 0.5 for size in values.shape[::-1])

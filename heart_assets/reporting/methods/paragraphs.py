@@ -12,7 +12,7 @@ from heart_assets.reporting.methods.fitting import (
     predictors,
     updating,
 )
-from heart_assets.reporting.wording import count_of, listed
+from heart_assets.reporting.wording import count_of, in_sentence, listed
 from heart_assets.science.fitting.dependencies import dependencies
 from heart_assets.science.fitting.plan import plan_models
 from heart_assets.science.outcomes.registry import outcome_of
@@ -124,12 +124,11 @@ def _measures(results: Results) -> Iterator[str]:
 def _inference(results: Results) -> Iterator[str]:
     evaluation, compared = results.study.evaluation, len(results.ranking)
     yield scheme_of(results.study).inference()
-    yield f"Bootstraps drew {evaluation.bootstrap:,} resamples of patients."
     if compared > 1:
         holm = " after Holm’s correction over all pairs" * (compared > 2)
         yield (
             "Differences in ROC-AUC, log loss, Brier score and net benefit were tested in the same "
-            "way, paired on the same patients. A difference in ROC-AUC was called real when p was "
+            "way, paired on the same patients. A difference in ROC-AUC was significant when p was "
             f"under 0.05{holm}, and a pair was called equivalent when the 90% interval of its "
             f"difference lay within ±{evaluation.margin:g}."
         )
@@ -140,6 +139,12 @@ def _inference(results: Results) -> Iterator[str]:
         )
     if len(results["added_value"]):
         yield "Added predictors were called useful when they were shown to lower the log loss."
+    if scheme_of(results.study).resamples:
+        yield (
+            "The main estimates of calibration, and any subgroups, use each row’s held-out risk "
+            "instead of the folds. Their intervals ignore the variation of training."
+        )
+    yield f"Every bootstrap drew {evaluation.bootstrap:,} resamples of patients."
 
 
 def _external(results: Results) -> Iterator[str]:
@@ -167,9 +172,14 @@ def _external(results: Results) -> Iterator[str]:
 def _further(results: Results) -> Iterator[str]:
     if len(groups := results["subgroup_metrics"]["subgroup"].unique()):
         yield f"Performance was also estimated in subgroups by {listed(groups)}."
-    if len(analyses := results["sensitivity_analyses"]["analysis"].unique()):
+    refitted: dict[str, list[str]] = {}
+    for name, own in results["sensitivity_analyses"].groupby("analysis", sort=False):
+        models = [in_sentence(results.labels[model]) for model in own["model"].unique()]
+        every = len(models) == len(fitted_plans(results)) > 1
+        refitted.setdefault("every model" if every else listed(models), []).append(str(name))
+    for who, analyses in refitted.items():
         changes = listed(_SENSITIVITY[name] for name in analyses)
-        yield f"In sensitivity analyses, the chosen settings were refitted {changes}."
+        yield f"As a check of sensitivity, we refitted {who} {changes}, without tuning again."
     if len(results["importance"]):
         times = count_of(results.study.evaluation.permutations, "permutation")
         yield f"A predictor’s importance is the mean fall in held-out ROC-AUC over {times} of it."

@@ -1,4 +1,4 @@
-"""The cohort described: Table 1, gaps, distributions, correlations and the sample size needed."""
+"""The cohort described: Table 1, missing values, distributions, correlations and sample size."""
 
 from collections.abc import Iterator
 from itertools import pairwise
@@ -258,7 +258,7 @@ def _requirements(
     choice = ranking[ranking["recommended"]].iloc[0]
     if choice["p_chance"] < ALPHA:
         observed = riley.r_squared_from_auc(choice["roc_auc"], prevalence)
-        bases["what the simplest best model’s ROC-AUC implies"] = observed
+        bases["that implied by the chosen model’s ROC-AUC"] = observed
     bases[cautious] = 0.15 * riley.max_r_squared(prevalence)
     for basis, r_squared in bases.items():
         yield basis, r_squared, riley.required_patients(r_squared, parameters, prevalence)
