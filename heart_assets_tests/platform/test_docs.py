@@ -57,3 +57,15 @@ def test_the_warehouse_page_has_working_queries_and_every_table(finished_home):
 def test_the_example_study_is_valid():
     [example] = examples("studies.md", "toml")
     assert len(plan_models(parse_study(example, Path("example.toml")))) == 3
+
+
+def test_every_link_between_pages_leads_somewhere():
+    def anchors(page):
+        headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+        return {re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings}
+
+    for page in (*DOCS.glob("*.md"), *DOCS.parent.glob("*.md")):
+        for file, anchor in re.findall(r"\]\((?!http)([^)#\s]*)#?([^)\s]*)\)", page.read_text()):
+            target = page.parent / (file or page.name)
+            assert target.exists(), (page.name, file)
+            assert not anchor or anchor in anchors(target), (page.name, file, anchor)
