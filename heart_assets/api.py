@@ -59,6 +59,14 @@ class StudyResults:
 
 
 @private_files()
+def _with_text_keys(table: Mapping[Any, Any]) -> dict[str, Any]:
+    """TOML's keys are text, where a caller would write a level's code as a number."""
+    return {
+        str(key): _with_text_keys(value) if isinstance(value, Mapping) else value
+        for key, value in table.items()
+    }
+
+
 def run_study(
     frame: pd.DataFrame,
     outcome: str,
@@ -85,7 +93,7 @@ def run_study(
     path = place.studies / f"{name}.toml"
     data = {"outcome": outcome, "positive": positive, "id": id, "site": site}
     data |= {"time": time, "horizon": horizon, "competing": competing}
-    sections: dict[str, Any] = {key: dict(values) for key, values in (settings or {}).items()}
+    sections: dict[str, Any] = _with_text_keys(settings or {})
     sections["data"] = sections.get("data", {}) | {"files": [f"{name}.parquet"]}
     sections["data"] |= {key: value for key, value in data.items() if value is not None}
     if models is not None:

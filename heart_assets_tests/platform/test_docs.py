@@ -35,7 +35,7 @@ def test_the_notebook_example(monkeypatch):
     results = names["results"]
     scores = results.metrics.query("metric == 'roc_auc'").set_index("model")["mean"]
     assert scores[["logistic_regression", "bayes"]].between(0.8, 0.95).all()
-    assert results.report.is_file()
+    assert "Sex: female" in results.report.read_text()
 
 
 def test_the_api_never_overwrites_a_study_of_the_users(heart_home):

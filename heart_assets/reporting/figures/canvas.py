@@ -79,7 +79,7 @@ def shortened(names: Iterable[object], limit: int = 34) -> list[str]:
     alike = defaultdict(list)
     for name in dict.fromkeys(whole):
         alike[short(name, limit)].append(name)
-    shown = {}
+    shown: dict[str, str] = {}
     for text, group in alike.items():
         texts = [text]
         if group[1:]:

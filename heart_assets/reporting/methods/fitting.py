@@ -74,7 +74,7 @@ def predictors(results: Results) -> Iterator[str]:
     if any(_own_rows(results, plan, missing)["missing"].any() for plan in plans):
         yield TREATMENT_WORDS[study.models.missing_data]
     else:
-        yield "No predictor of these models had a missing value."
+        yield "No predictor that was used had a missing value."
     yield "All preprocessing was estimated within each training set."
 
 

@@ -75,7 +75,7 @@ def _validation(results: Results) -> Iterator[str]:
         rivals = f" and {first.competing:,} had a competing event" * bool(data.competing)
         rivals += f" ({listed(map(str, data.competing), 'or')})" if data.competing else ""
         time = results.names.column(data.time or "")
-        yield f"By then, on the time in “{time}”, {first.censored:,} were censored{rivals}."
+        yield f"By then, {first.censored:,} were censored{rivals}. Time was “{time}”."
     repeats = f", repeated {_repeats(results)} times" * (_repeats(results) > 1)
     same = ", with the same splits for every model" * (len(plans) > 1)
     yield f"Performance was estimated by {scheme.description()}{repeats}{same}."

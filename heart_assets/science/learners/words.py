@@ -36,7 +36,9 @@ def _penalised(kinds: list[str]) -> str:
 
 
 def _penalty(lasso_share: float | None) -> str:
-    kinds = {None: "no penalty", 0: "a ridge (L2) penalty", 1: "a lasso (L1) penalty"}
+    if lasso_share is None:
+        return "no penalty"
+    kinds = {0.0: "a ridge (L2) penalty", 1.0: "a lasso (L1) penalty"}
     return kinds.get(lasso_share, "an elastic-net penalty (lasso and ridge)")
 
 
