@@ -1,6 +1,7 @@
 """What a worker runs. Rows go in and arrays come out, so a cluster needs no shared disk."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -21,7 +22,9 @@ from heart_assets.science.fitting.equation import (
 from heart_assets.science.fitting.importance import permutation_importance
 from heart_assets.science.fitting.model import fit_model
 from heart_assets.science.fitting.plan import ModelPlan, plan_models
+from heart_assets.science.fitting.resampling import refitted_risks
 from heart_assets.science.fitting.saving import dump_model, load_model
+from heart_assets.science.fitting.summary import summarise
 from heart_assets.science.schemes.splits import Split
 from heart_assets.science.tuning.search import SearchPart, score_part
 from heart_assets.study import Study
@@ -74,6 +77,7 @@ def refit(plan: ModelPlan, sample: Sample, params: Params, split: Split, shuffle
 
 def finalise(plan: ModelPlan, sample: Sample, params: Params, metadata: Params) -> Arrays:
     model = fit_model(plan, params, sample)
+    model = replace(model, summary=summarise(model, sample))
     result = {"model": np.frombuffer(dump_model(model, metadata), np.uint8)}
     if plan.entry.additive:
         tables = {
@@ -89,11 +93,16 @@ def finalise(plan: ModelPlan, sample: Sample, params: Params, metadata: Params) 
     return result
 
 
+def bootstrap(plan: ModelPlan, sample: Sample, params: Params | None, draws: range) -> Arrays:
+    return {"risks": refitted_risks(plan, sample, params, draws).ravel()}
+
+
 FUNCTIONS: dict[str, Callable[..., Arrays]] = {
     "search": search,
     "refit": refit,
     "importance": refit,  # models are not stored, so the shuffles follow a refit
     "final": finalise,
+    "bootstrap": bootstrap,
 }
 
 

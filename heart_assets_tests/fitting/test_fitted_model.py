@@ -82,8 +82,8 @@ def test_importance_is_undefined_without_both_outcomes():
 
 
 def edited(change):
-    file = io.BytesIO()
-    saved = zipfile.ZipFile(io.BytesIO(dump_model(logistic(), {})))
+    file, forest = io.BytesIO(), fit_model(plan_of("extra_trees"), {"n_estimators": 3}, TEST)
+    saved = zipfile.ZipFile(io.BytesIO(dump_model(forest, {})))
     description = json.loads(saved.read("model.json"))
     change(description)
     with zipfile.ZipFile(file, "w") as archive:
@@ -98,7 +98,7 @@ def test_a_saved_model_keeps_its_columns_settings_and_metadata():
     assert (loaded.columns, loaded.params) == (logistic().columns, {"C": 1})
     assert loaded.metadata == {"coded_gaps": {"chol": [0]}}
     assert equation(loaded).equals(equation(logistic()))
-    assert b"heart_assets" not in zipfile.ZipFile(io.BytesIO(saved)).read("estimator")
+    assert zipfile.ZipFile(io.BytesIO(saved)).namelist() == ["model.json"]
 
 
 @pytest.mark.parametrize(

@@ -23,6 +23,7 @@ _TERMS = {
     "intercept": "Intercept",
     "linear": "{predictor}, for each unit",
     "cubic": "max({predictor} − {knot:.15g}, 0)³",
+    "cloglog": "ln(−ln(1 − {predictor}))",
     "logit": "ln({predictor} / (1 − {predictor}))",
     "level": "{predictor} = {level}",
     "missing": "{predictor} is missing",

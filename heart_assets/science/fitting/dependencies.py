@@ -18,7 +18,8 @@ TASK_CODE = {
     "search": _SEARCH,
     "refit": _REFIT,
     "importance": (*_REFIT, "fitting/importance"),
-    "final": (*_REFIT, "fitting/saving", "fitting/equation"),
+    "bootstrap": (*_REFIT, "fitting/resampling"),
+    "final": (*_REFIT, "fitting/saving", "fitting/equation", "fitting/summary"),
 }
 
 

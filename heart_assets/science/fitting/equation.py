@@ -77,8 +77,9 @@ def _terms(model: FittedModel, intercept: float, slopes: np.ndarray) -> pd.DataF
             line = [*model.preprocessor.line(column), *[0] * len(column.knots)]
             constant, unit, *cubics = own @ np.array([line, *column.curves])
             intercept += constant
+            first = model.preprocessor.score_term if column.is_score else "linear"
             found[:0] = [
-                {"term": "logit" if column.is_score else "linear", "coefficient": unit},
+                {"term": first, "coefficient": unit},
                 *(
                     {"term": "cubic", "knot": knot, "coefficient": cubic}
                     for knot, cubic in zip(column.knots, cubics, strict=True)

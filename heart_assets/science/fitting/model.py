@@ -26,6 +26,7 @@ class FittedModel:
     estimator: Any
     metadata: dict[str, Any] = field(default_factory=dict)
     others: list[Any] = field(default_factory=list)  # the estimators of further imputations
+    summary: dict[str, Any] = field(default_factory=dict)  # of a final model's training rows
 
     @property
     def estimators(self) -> list[Any]:
@@ -50,7 +51,10 @@ class FittedModel:
 
     def predict_all(self, frame: pd.DataFrame) -> dict[str, np.ndarray]:
         """`risk`, then that by each further horizon, then any `competing_risk` by the first."""
-        risks = self._predicted(frame)
+        return self.named(self._predicted(frame))
+
+    def named(self, risks: np.ndarray) -> dict[str, np.ndarray]:
+        """Risks as (causes, rows, horizons), under the names of their columns."""
         names = ["risk", *map(risk_column, self.plan.horizons[1:])]
         found = dict(zip(names, risks[0].T, strict=True))
         return found | {"competing_risk": risks[1, :, 0]} if len(risks) > 1 else found
@@ -58,12 +62,12 @@ class FittedModel:
     def _predicted(self, frame: pd.DataFrame) -> np.ndarray:
         """As (causes, rows, horizons)."""
         if not len(frame):
-            return self._risks_by(self.estimator, np.zeros((1, self.preprocessor.width)))[:, :0]
+            return self.risks_by(self.estimator, np.zeros((1, self.preprocessor.width)))[:, :0]
         parts, count = [], self.preprocessor.imputations
         for start in range(0, len(frame), self.batch_rows):
             rows = frame.iloc[start : start + self.batch_rows]
             each = (
-                self._risks_by(estimator, self.preprocessor.transform(rows, imputation))
+                self.risks_by(estimator, self.preprocessor.transform(rows, imputation))
                 for imputation, estimator in zip(range(count), cycle(self.estimators))
             )
             parts.append(sum(each) / count)
@@ -71,9 +75,9 @@ class FittedModel:
 
     def risks(self, matrix: np.ndarray) -> np.ndarray:
         """The risks of rows that are already preprocessed."""
-        return np.mean([self._risks_by(each, matrix)[0, :, 0] for each in self.estimators], axis=0)
+        return np.mean([self.risks_by(each, matrix)[0, :, 0] for each in self.estimators], axis=0)
 
-    def _risks_by(self, estimator: Any, matrix: np.ndarray) -> np.ndarray:
+    def risks_by(self, estimator: Any, matrix: np.ndarray) -> np.ndarray:
         with guarded(self.plan.engine, f"{self.plan.name} could not predict") as learner:
             risks = np.asarray(learner.horizon_risks(estimator, matrix), dtype=np.float64)
             if not (abs(risks - 0.5) <= 0.5 + 1e-9).all():

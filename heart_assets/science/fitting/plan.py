@@ -51,7 +51,9 @@ class ModelPlan:
 
     @property
     def label(self) -> str:
-        return LEARNERS[self.name].label if self.name == self.learner else self.name
+        builtin = LEARNERS.get(self.name)
+        own = builtin and self.learner in (self.name, builtin.over_time)
+        return self.entry.label if own else self.name
 
     @property
     def entry(self) -> Entry:
@@ -82,13 +84,20 @@ def plan_models(study: Study) -> list[ModelPlan]:
             raise _error(study, "models", "names", f"{name!r} is listed twice.")
         if name.lower() in map(str.lower, study.scores):
             raise _error(study, "scores", name, f"{name!r} is also a model's name. Rename one.")
-    plans = [_plan(study, name, entries.get(name, ModelEntry())) for name in names]
+    plans = [_model_plan(study, name, entries.get(name, ModelEntry())) for name in names]
     for plan in plans:
         if (kind := outcome_of(study).kind) not in plan.entry.outcomes:
             problem = "cannot model time to event" if study.data.time else "needs data.time"
             choices = f"Choose from {', '.join(learners_for(kind))}."
             raise _error(study, "models", "names", f"{plan.learner} {problem}. {choices}")
     return [replace(plan, horizons=study.data.horizon) for plan in plans]
+
+
+def _model_plan(study: Study, name: str, entry: ModelEntry) -> ModelPlan:
+    stand_in = entry_of(_learner(study, name, entry)).over_time
+    if stand_in and study.data.horizon:
+        entry = entry.model_copy(update={"learner": stand_in})
+    return _plan(study, name, entry)
 
 
 def plan_scores(study: Study) -> list[ModelPlan]:

@@ -20,29 +20,36 @@ from heart_assets.science.recipes.chained import ChainedImputer
 from heart_assets.science.recipes.predictors import Predictor
 from heart_assets.science.recipes.registry import RECIPES
 
-FORMAT = 1
+Description = dict[str, Any]
+FORMAT = 2  # format 1 has no `summary`, and keeps every fit as an estimator
 PROBE_ROWS = 32
 TOLERANCE = 1e-5  # float32 sums may differ between processors
 REFUSAL = "the saved model cannot be loaded faithfully"
 
 
-def dump_model(model: FittedModel, metadata: dict[str, Any]) -> bytes:
-    probes = _probes(model.columns)
+def describe_model(model: FittedModel, metadata: dict[str, Any]) -> tuple[Description, list[bytes]]:
+    """Plain data, which is all of an additive model, and any other model's estimators."""
+    probes = made_up_rows(model.columns)
     description = {
         "format": FORMAT,
         "plan": asdict(replace(model.plan, candidates=[model.params])),
         "columns": [asdict(column) for column in model.columns],
         "imputer": model.preprocessor.imputer and asdict(model.preprocessor.imputer),
+        "summary": model.summary,
         "libraries": {name: version(name) for name in dependencies(model.plan)[1]},
         "probes": probes,
         "probe_risks": model.predict(pd.DataFrame(probes)).tolist(),
         "metadata": metadata,
     }
     with guarded(model.plan.engine, f"{model.plan.name} could not be saved") as learner:
-        members = {
-            f"estimator{place or ''}": learner.dump(estimator)
-            for place, estimator in enumerate(model.estimators)
-        }
+        if model.plan.entry.additive:
+            return description | {"fit": learner.as_plain(model.estimator)}, []
+        return description, list(map(learner.dump, model.estimators))
+
+
+def dump_model(model: FittedModel, metadata: dict[str, Any]) -> bytes:
+    description, estimators = describe_model(model, metadata)
+    members = {f"estimator{place or ''}": saved for place, saved in enumerate(estimators)}
     file = io.BytesIO()
     with zipfile.ZipFile(file, "w") as archive:
         for name, content in ({"model.json": json.dumps(description).encode()} | members).items():
@@ -54,31 +61,40 @@ def load_model(saved: bytes) -> FittedModel:
     try:
         with zipfile.ZipFile(io.BytesIO(saved)) as archive:
             description = json.loads(archive.read("model.json"))
-            if description["format"] != FORMAT:
-                raise FitError(
-                    f"{REFUSAL}: it has format {description['format']}, "
-                    f"and this release reads format {FORMAT}"
-                )
-            plan = ModelPlan(**description["plan"])
-            columns = [Predictor(**column) for column in description["columns"]]
-            imputer = description.get("imputer") and ChainedImputer.restore(description["imputer"])
-            estimator = archive.read("estimator")
-            others = list(map(archive.read, fnmatch.filter(archive.namelist(), "estimator?")))
-    except FitError:
-        raise
+            estimators = list(map(archive.read, fnmatch.filter(archive.namelist(), "estimator*")))
     except Exception as error:  # zipfile alone has half a dozen kinds
+        raise FitError(f"{REFUSAL}: the file is damaged ({error})") from None
+    return restore_model(description, estimators)
+
+
+def restore_model(description: Description, estimators: list[bytes]) -> FittedModel:
+    try:
+        if description["format"] not in range(1, FORMAT + 1):
+            raise FitError(
+                f"{REFUSAL}: it has format {description['format']}, "
+                f"and this version reads formats up to {FORMAT}"
+            )
+        plan = ModelPlan(**description["plan"])
+        columns = [Predictor(**column) for column in description["columns"]]
+        imputer = description.get("imputer") and ChainedImputer.restore(description["imputer"])
+    except (KeyError, TypeError) as error:
         raise FitError(f"{REFUSAL}: the file is damaged ({error})") from None
 
     with guarded(plan.engine, REFUSAL) as learner:
-        if learner.pickled:
-            _require_same_releases(description["libraries"])
+        if "fit" in description:
+            fits = [learner.from_plain(description["fit"])]
+        else:
+            if learner.pickled:
+                _require_same_releases(description["libraries"])
+            fits = list(map(learner.load, estimators))
         model = FittedModel(
             plan,
             plan.candidates[0],
             RECIPES[plan.scaling](columns, imputer),
-            learner.load(estimator),
+            fits[0],
             description["metadata"],
-            list(map(learner.load, others)),
+            fits[1:],
+            description.get("summary", {}),
         )
         risks = model.predict(pd.DataFrame(description["probes"]))
         if (gap := abs(risks - description["probe_risks"]).max()) > TOLERANCE:
@@ -97,13 +113,13 @@ def _require_same_releases(libraries: dict[str, str]) -> None:
             raise ValueError(f"it was saved with {name} {then}, and {now} is installed")
 
 
-def _probes(columns: list[Predictor]) -> dict[str, list[Any]]:
+def made_up_rows(columns: list[Predictor]) -> dict[str, list[Any]]:
     """Made-up rows across the training ranges, the last of them all missing."""
     random = np.random.default_rng(0)
     probes: dict[str, list[Any]] = {}
     for column in columns:
-        if column.levels:
-            values = [column.levels[at] for at in random.choice(len(column.levels), PROBE_ROWS)]
+        if levels := column.named_levels:
+            values = [levels[at] for at in random.choice(len(levels), PROBE_ROWS)]
         else:
             values = list(random.uniform(column.low or 0, column.high or 0, PROBE_ROWS))
         probes[column.name] = [*values, None]

@@ -127,6 +127,28 @@ class Learner:
         """That of the intercept and slopes, where the learner estimates it."""
         return None
 
+    def sampling(
+        self, estimator: Any, settings: Settings, training: Training
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """For each cause of an additive fit: the intercept and slopes, and their covariance."""
+        values = np.append(*self.coefficients(estimator))
+        return values[None], np.asarray(self.covariance(estimator))[None]
+
+    def moved_risks(self, estimator: Any, matrix: np.ndarray, moves: np.ndarray) -> np.ndarray:
+        """`risks` of a fit with several causes, once `moves` is added to each cause's sum."""
+        raise NotImplementedError
+
+    def shap_values(self, estimator: Any, matrix: np.ndarray) -> np.ndarray:
+        """The library's own, in log odds: one for each column, and then the baseline."""
+        raise NotImplementedError
+
+    def as_plain(self, estimator: Any) -> dict[str, Any]:
+        """An additive fit as lists of numbers."""
+        return {name: each.tolist() for name, each in vars(estimator).items()}
+
+    def from_plain(self, plain: dict[str, Any]) -> Any:
+        raise NotImplementedError
+
     def by_cause(self, estimator: Any) -> dict[str | None, Any]:
         """An additive fit as one estimator for each of its equations."""
         return {None: estimator}

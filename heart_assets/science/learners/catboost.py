@@ -54,6 +54,9 @@ class CatBoost(Learner):
     def risks(self, estimator: CatBoostClassifier, matrix: np.ndarray) -> np.ndarray:
         return estimator.predict_proba(_pool(matrix), thread_count=1)[:, 1]
 
+    def shap_values(self, estimator: CatBoostClassifier, matrix: np.ndarray) -> np.ndarray:
+        return estimator.get_feature_importance(_pool(matrix), type="ShapValues", thread_count=1)
+
     def dump(self, estimator: CatBoostClassifier) -> bytes:
         return bytes(estimator._serialize_model())
 

@@ -3,13 +3,13 @@
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
 from heart_assets.science.learners.base import Learner, Responses, Training, Trial, from_risks
 from heart_assets.science.learners.registry import Settings
-from heart_assets.science.recipes.predictors import CURVE
+from heart_assets.science.recipes.predictors import CURVE, SCORE
 from heart_assets.science.statistics.cox import PartialLikelihood
 from heart_assets.science.statistics.follow_up import CENSORED, COMPETING, EVENT
 
@@ -67,9 +67,28 @@ class Cox(Learner):
         return self.horizon_risks(estimator, matrix)[0, :, 0]
 
     def horizon_risks(self, estimator: CoxFit, matrix: np.ndarray) -> np.ndarray:
-        scores = np.stack([(matrix * slopes).sum(axis=1) for slopes in estimator.slopes])
-        risks = cumulative_incidence(scores, estimator.baseline)
-        return risks[..., np.searchsorted(estimator.times, estimator.horizons)]
+        return _risks(estimator, matrix, 0)
+
+    def moved_risks(self, estimator: CoxFit, matrix: np.ndarray, moves: np.ndarray) -> np.ndarray:
+        return _risks(estimator, matrix, moves)[0, :, 0]
+
+    def sampling(
+        self, estimator: CoxFit, settings: Settings, training: Training
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The intercept is the logarithm of the baseline hazard by the first horizon."""
+        horizon, rows = estimator.horizons[0], len(training.outcome)
+        hazard = estimator.baseline[:, np.searchsorted(estimator.times, horizon)]
+        values = np.column_stack([np.log(np.where(hazard > 0, hazard, 1)), estimator.slopes])
+        covariance = np.pad(estimator.covariance, ((0, 0), (1, 0), (1, 0)))
+        # At worst, a patient's rows say no more of the baseline than one of them.
+        repeats = 1 if training.patient is None else rows / len(np.unique(training.patient))
+        for place, cause in _likelihoods(training).items():
+            if hazard[place] > 0:
+                own, means = cause.baseline_error(estimator.slopes[place], horizon)
+                shared = -estimator.covariance[place] @ means
+                covariance[place, 0, 1:] = covariance[place, 1:, 0] = shared
+                covariance[place, 0, 0] = own * repeats - shared @ means
+        return values, covariance
 
     def by_cause(self, estimator: CoxFit) -> dict[str | None, CoxFit]:
         arrays = ("slopes", "covariance", "baseline")
@@ -107,11 +126,11 @@ class Cox(Learner):
         )
         return [pooled]
 
-    def dump(self, estimator: CoxFit) -> bytes:
-        return json.dumps({name: each.tolist() for name, each in vars(estimator).items()}).encode()
+    def from_plain(self, plain: dict[str, Any]) -> CoxFit:
+        return CoxFit(**{name: np.array(each) for name, each in plain.items()})
 
     def load(self, saved: bytes) -> CoxFit:
-        return CoxFit(**{name: np.array(each) for name, each in json.loads(saved).items()})
+        return self.from_plain(json.loads(saved))
 
     def respond(self, candidates: list[Settings], trial: Trial) -> Responses:
         """Each fit starts from the one before."""
@@ -127,6 +146,16 @@ class SplineCox(Cox):
     def ridge(self, settings: Settings, training: Training) -> np.ndarray:
         curved = float((self.defaults | settings)["curve_penalty"])
         return np.where(training.roles == CURVE, curved, super().ridge(settings, training))
+
+
+class CoxRecalibration(Cox):
+    def ridge(self, settings: Settings, training: Training) -> np.ndarray:
+        return np.where(training.roles == SCORE, 0, super().ridge(settings, training))
+
+
+def _risks(fit: CoxFit, matrix: np.ndarray, moves: np.ndarray | float) -> np.ndarray:
+    scores = np.stack([(matrix * slopes).sum(axis=1) for slopes in fit.slopes]) + moves
+    return cumulative_incidence(scores, fit.baseline)[..., np.searchsorted(fit.times, fit.horizons)]
 
 
 def _likelihoods(training: Training) -> dict[int, PartialLikelihood]:

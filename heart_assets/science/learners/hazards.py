@@ -98,6 +98,18 @@ class Hazards(Learner):
             parts.append(intervals.incidence(answers, count)[..., counts - 1])
         return np.concatenate(parts, axis=1)
 
+    def shap_values(self, estimator: HazardFit, matrix: np.ndarray) -> np.ndarray:
+        """Of the event's hazard, averaged over the intervals up to the first horizon. What the
+        interval itself adds is part of the baseline."""
+        intervals, width = estimator.intervals, matrix.shape[1]
+        count, total = int(intervals.through(intervals.horizons)[0]), 0.0
+        for columns in intervals.columns[0, :count]:
+            rows = np.hstack([matrix, np.tile(columns, (len(matrix), 1))])
+            total += self.classifier.shap_values(estimator.estimators[0], rows)
+        mean = np.asarray(total) / count
+        baseline = mean[:, width:].sum(axis=1) + np.log(intervals.odds[0])
+        return np.column_stack([mean[:, :width], baseline])
+
     def learning_curves(self, estimator: HazardFit) -> pd.DataFrame | None:
         return self.classifier.learning_curves(estimator.estimators[0])
 

@@ -67,6 +67,9 @@ class LightGBM(Learner):
         booster = estimator if isinstance(estimator, Booster) else estimator.booster_
         return np.asarray(booster.predict(matrix, num_threads=1))
 
+    def shap_values(self, estimator: Booster, matrix: np.ndarray) -> np.ndarray:
+        return np.asarray(estimator.predict(matrix, pred_contrib=True, num_threads=1))
+
     def dump(self, estimator: Booster) -> bytes:
         return estimator.model_to_string().encode()
 

@@ -40,6 +40,9 @@ class Entry:
     updates_score: bool = False  # whether it needs an existing score, and so is no default
     words: Callable[[Choices], str] = lambda choices: ""  # its clause in the Methods
     sized_note: Callable[[Settings], str | None] = lambda own: None  # on its sized search
+    over_time: str | None = None  # the learner that stands in for it in a time-to-event study
+    has_shap: bool = False  # whether its library gives SHAP values
+    holds_rows: str = ""  # why its fit may hold patients' rows, and so is never released
 
 
 HAZARDS = "hazards of "
@@ -116,6 +119,7 @@ LEARNERS = {
         fixed={"max_iter": 5000},
         search=searches.LOGISTIC,
         words=words.logistic,
+        modules=("../statistics/penalised",),
         outcomes=UNTIMED,
         additive=True,
     ),
@@ -159,6 +163,20 @@ LEARNERS = {
         additive=True,
         updates_score=True,
         words=words.recalibration,
+        over_time="cox_recalibration",
+    ),
+    "cox_recalibration": Entry(
+        "Recalibrated score",
+        0,
+        "cox.CoxRecalibration",
+        Sizing(0.003, 0.2),
+        modules=("../statistics/cox",),
+        outcomes=TIMED,
+        recipe="timed_score_update",
+        weights=False,
+        additive=True,
+        updates_score=True,
+        words=words.cox_recalibration,
     ),
     "cox": _cox("Cox regression", 1, "Cox", _RIDGE, None),
     "spline_cox": _cox("Spline Cox regression", 2, "SplineCox", searches.SPLINES, "splines"),
@@ -177,6 +195,7 @@ LEARNERS = {
         outcomes=UNTIMED,
         shared=("C",),
         searches_risks=False,  # it has none until the chosen machine is calibrated
+        holds_rows="a support vector machine keeps patients' rows, as support vectors or landmarks",
     ),
     "random_forest": _forest("Random forest", 5, "RandomForest", 7.0, searches.RANDOM_FOREST),
     "extra_trees": _forest("Extra trees", 6, "ExtraTrees", 4.0, searches.EXTRA_TREES),
@@ -203,6 +222,7 @@ LEARNERS = {
         search=searches.XGBOOST,
         words=words.boosting,
         libraries=("xgboost",),
+        has_shap=True,
         size=("n_estimators",),
         shared=("random_state",),
     ),
@@ -215,6 +235,7 @@ LEARNERS = {
         search=searches.LIGHTGBM,
         words=words.boosting,
         libraries=("lightgbm",),
+        has_shap=True,
         size=("n_estimators",),
         aliases=_aliases(
             n_estimators="num_iterations num_iteration n_iter max_iter num_tree num_trees "
@@ -234,6 +255,7 @@ LEARNERS = {
         search=searches.CATBOOST,
         words=words.boosting,
         libraries=("catboost",),
+        has_shap=True,
         size=("n_estimators", "iterations"),
         aliases=_aliases(
             n_estimators="iterations num_boost_round num_trees",
@@ -251,7 +273,13 @@ LEARNERS = {
 # An existing score as a saved model: the update that changes nothing.
 UNCHANGED_SCORE = ("recalibration", {"intercept": False, "slope": False})
 USER_ESTIMATOR = Entry(
-    "", 20, "user_estimator.UserEstimator", Sizing(0.02, 3.0), weights=None, words=words.estimator
+    "",
+    20,
+    "user_estimator.UserEstimator",
+    Sizing(0.02, 3.0),
+    weights=None,
+    words=words.estimator,
+    holds_rows="an estimator of your own may keep patients' rows, and that cannot be ruled out",
 )
 # CatBoost's class is no scikit-learn estimator, and needs its own learner to be seeded and saved.
 _OWN_CATBOOST = replace(

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy.special import expit, logit
@@ -73,11 +73,11 @@ class Regression(Learner):
         between = np.cov(values.T) * (1 + 1 / len(values))
         return [Coefficients(values.mean(axis=0), within + between)]
 
-    def dump(self, estimator: Coefficients) -> bytes:
-        return json.dumps({name: each.tolist() for name, each in vars(estimator).items()}).encode()
+    def from_plain(self, plain: dict[str, Any]) -> Coefficients:
+        return Coefficients(**{name: np.array(each) for name, each in plain.items()})
 
     def load(self, saved: bytes) -> Coefficients:
-        return Coefficients(**{name: np.array(each) for name, each in json.loads(saved).items()})
+        return self.from_plain(json.loads(saved))
 
     def respond_alone(self, settings: Settings, trial: Trial) -> np.ndarray:
         risks = self.risks(self.fit(settings, trial.training), trial.matrix)

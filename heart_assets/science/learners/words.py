@@ -128,3 +128,10 @@ def network(choices: Choices) -> str:
 
 def estimator(choices: Choices) -> str:
     return f"the estimator was {choices.learner}"
+
+
+def cox_recalibration(choices: Choices) -> str:
+    return (
+        "the baseline hazard and the score’s slope were estimated again, and any further "
+        f"predictor had {_ridge(choices)}"
+    )

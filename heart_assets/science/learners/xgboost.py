@@ -44,6 +44,10 @@ class XGBoost(Learner):
     def build(self, settings: Settings, seed: int) -> XGBClassifier:
         return XGBClassifier(**{"random_state": seed} | settings | {"n_jobs": 1, "verbosity": 0})
 
+    def shap_values(self, estimator: XGBClassifier, matrix: np.ndarray) -> np.ndarray:
+        rows = DMatrix(matrix, nthread=1)
+        return estimator.get_booster().predict(rows, pred_contribs=True).astype(np.float64)
+
     def dump(self, estimator: XGBClassifier) -> bytes:
         return bytes(estimator.get_booster().save_raw("ubj"))
 

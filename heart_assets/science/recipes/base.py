@@ -35,6 +35,7 @@ class Recipe(ABC):
     imputer: "ChainedImputer | None" = None  # in place of each column's own fill
     scaler: ClassVar[tuple[str, str]]  # scikit-learn's class, and its attribute for `shift`
     takes_codes_as_numbers: ClassVar[bool] = False
+    score_term: ClassVar[str] = "logit"  # how an existing score enters
 
     @cached_property
     def spans(self) -> dict[str, slice]:

@@ -28,6 +28,11 @@ class Predictor:
     is_score: bool = False  # a risk, which enters as its log odds
 
     @property
+    def named_levels(self) -> list[Level]:
+        """A release has None in place of a level that too few patients held."""
+        return [level for level in self.levels if level is not None]
+
+    @property
     def coded_levels(self) -> list[Level]:
         return self.levels[1:] if len(self.levels) == 2 else self.levels
 

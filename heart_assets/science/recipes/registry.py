@@ -69,9 +69,21 @@ class ScoreUpdate(Standard):
         return super().scaled(column, values)
 
 
+class TimedScoreUpdate(ScoreUpdate):
+    """For a Cox model, in which a right score then has a slope of 1."""
+
+    score_term = "cloglog"
+
+    def scaled(self, column: Predictor, values: np.ndarray) -> np.ndarray:
+        if column.is_score:
+            return np.log(-np.log1p(-values.clip(RISK_LIMIT, 1 - RISK_LIMIT)))
+        return super().scaled(column, values)
+
+
 RECIPES: dict[str, type[Recipe]] = {
     "standard": Standard,
     "min_max": MinMax,
     "splines": Splines,
     "score_update": ScoreUpdate,
+    "timed_score_update": TimedScoreUpdate,
 }

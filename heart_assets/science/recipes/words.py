@@ -48,12 +48,18 @@ def _score_update(kinds: Predictors) -> str:
     return _joined("the existing score entered as its log odds, unpenalised", _standard(kinds))
 
 
+def _timed_score_update(kinds: Predictors) -> str:
+    entry = "the existing score entered as the complementary log-log of its risk, unpenalised"
+    return _joined(entry, _standard(kinds))
+
+
 # Each clause completes "For these models, ...".
 RECIPE_WORDS: dict[str, Callable[[Predictors], str]] = {
     "standard": _standard,
     "min_max": _min_max,
     "splines": _splines,
     "score_update": _score_update,
+    "timed_score_update": _timed_score_update,
 }
 
 _SINGLE = (

@@ -74,6 +74,14 @@ class PartialLikelihood:
         reached = np.searchsorted(self.event_times[::-1], times, "right")
         return hazard[reached] * np.exp(-state.shift - self.centre @ fit)
 
+    def baseline_error(self, fit: np.ndarray, time: float) -> tuple[float, np.ndarray]:
+        """The variance of the log `baseline` at this time were the fit known, and how far it falls
+        for each unit of each slope (Tsiatis)."""
+        state = self._state(fit)
+        steps = (self.event_times <= time) / state.totals
+        shares = steps / steps.sum()
+        return float(shares @ shares), shares @ self._means(state) + self.centre
+
     def covariance(
         self, fit: np.ndarray, ridge: np.ndarray, patient: np.ndarray | None
     ) -> np.ndarray:
