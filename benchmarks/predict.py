@@ -13,7 +13,7 @@ import pandas as pd
 
 from benchmarks.cohorts import Usage, made_up_cohort, timed, write_csv
 
-MAX_RATIO, MAX_MEGABYTES = 1.5, 1024
+MAX_RATIO, MAX_EXPLAINED_RATIO, MAX_MEGABYTES = 1.5, 3, 1024
 
 STUDY = """
 [data]
@@ -23,6 +23,7 @@ outcome = "event"
 repeats = 1
 [models]
 names = ["{model}"]
+bootstrap_refits = 0
 [evaluation]
 bootstrap = 100
 permutations = 0
@@ -42,6 +43,7 @@ numpy.save(sys.argv[2], model.predict(pandas.read_csv(sys.argv[1])))
 class Scored:
     ours: Usage
     bare: Usage
+    explained: Usage
     largest_difference: float
 
     @property
@@ -62,6 +64,7 @@ def measure(rows: int = 1_000_000, model: str = "logistic_regression") -> Scored
             (
                 timed(["-m", "heart_assets", "predict", "made_up", new], scored, home),
                 timed(["-c", BARE, new, str(folder / "bare.npy")], log, home),
+                timed(["-m", "heart_assets", "predict", "made_up", new, "--explain"], log, home),
             )
             for _ in range(3)
         ]
@@ -69,18 +72,23 @@ def measure(rows: int = 1_000_000, model: str = "logistic_regression") -> Scored
         # A few rows in a million are so far beyond the training range that they get no risk.
         assert risks.isna().mean() < 1e-4
         difference = (risks - np.load(folder / "bare.npy")).abs().max()
-    ours, bare = (min(side, key=lambda usage: usage.seconds) for side in zip(*turns, strict=True))
-    return Scored(ours, bare, float(difference))
+    ours, bare, explained = (
+        min(side, key=lambda usage: usage.seconds) for side in zip(*turns, strict=True)
+    )
+    return Scored(ours, bare, explained, float(difference))
 
 
 def main() -> int:
     result = measure(model=sys.argv[1]) if sys.argv[1:] else measure()
     print("| 1,000,000 rows | Seconds | CPU s | Peak MB |\n|---|---|---|---|")
-    for name, usage in (("heart predict", result.ours), ("read_csv and the model", result.bare)):
+    rows = {"heart predict": result.ours, "With --explain": result.explained}
+    for name, usage in (rows | {"read_csv and the model": result.bare}).items():
         times = f"{usage.seconds:.1f} | {usage.cpu_seconds:.1f}"
         print(f"| {name} | {times} | {usage.peak_megabytes:.0f} |")
     print(f"\nRatio {result.ratio:.2f}; risks differ by at most {result.largest_difference:.1e}.")
     met = result.ratio <= MAX_RATIO and result.ours.peak_megabytes < MAX_MEGABYTES
+    met &= result.explained.seconds <= MAX_EXPLAINED_RATIO * result.ours.seconds
+    met &= result.explained.peak_megabytes < MAX_MEGABYTES
     return not (met and result.largest_difference < 1e-9)
 
 

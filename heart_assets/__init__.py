@@ -3,9 +3,9 @@
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from heart_assets.api import StudyResults, predict, run_study
+    from heart_assets.api import StudyResults, export, predict, run_study
 
-__all__ = ["StudyResults", "predict", "run_study"]
+__all__ = ["StudyResults", "export", "predict", "run_study"]
 
 
 def __getattr__(name: str) -> Any:

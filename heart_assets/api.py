@@ -22,6 +22,7 @@ from heart_assets.warehouse.disk import write_atomically
 from heart_assets.warehouse.generations import published_studies
 from heart_assets.warehouse.querying import read_warehouse
 from heart_assets.workflow.catalog import SAVED_FRAME, is_saved_frame, require_own_name
+from heart_assets.workflow.exporting import export_release
 from heart_assets.workflow.progress import ProgressLines
 from heart_assets.workflow.scoring import Scoring
 
@@ -53,9 +54,16 @@ class StudyResults:
         *,
         model: str | None = None,
         accept: str | Sequence[str] = (),
+        explain: bool = False,
     ) -> pd.DataFrame:
         """As `heart_assets.predict`, with this study's models."""
-        return predict(self.name, patients, model=model, accept=accept, home=self.home.root)
+        return predict(
+            self.name, patients, model=model, accept=accept, explain=explain, home=self.home.root
+        )
+
+    def export(self, folder: Path | str, *, model: str | None = None) -> str:
+        """As `heart_assets.export`, with this study's models."""
+        return export(self.name, folder, model=model, home=self.home.root)
 
 
 @private_files()
@@ -119,23 +127,36 @@ def run_study(
     return StudyResults(name, record["verdict"], record["recommended_model"], place)
 
 
+@private_files()
+def export(
+    study: str, folder: Path | str, *, model: str | None = None, home: Path | str | None = None
+) -> str:
+    """Writes a release as `heart export` does, and returns its id."""
+    release, notes = export_release(_home(home), study, Path(folder), model)
+    for text in notes:
+        warnings.warn(text, stacklevel=3)
+    return release.id
+
+
 def predict(
-    study: str,
+    study: str | Path,
     patients: pd.DataFrame | Path | str,
     *,
     model: str | None = None,
     accept: str | Sequence[str] = (),
+    explain: bool = False,
     table: str | None = None,
     encoding: str | None = None,
     home: Path | str | None = None,
 ) -> pd.DataFrame:
     """The patients, from a frame or a file, with the columns that `heart predict` adds.
 
+    `study` is a study's name or a release's folder. `explain` adds the `contribution_*` columns.
     A row that gets no risk has NaN. What the command would warn of is a `UserWarning`, and what it
     would refuse raises `heart_assets.errors.HeartError`.
     """
     columns = [accept] if isinstance(accept, str) else accept
-    scoring = Scoring.of_study(_home(home), study, model, columns)
+    scoring = Scoring.of(_home(home), study, model, columns, explain)
     if isinstance(patients, pd.DataFrame):
         batches = iter([_as_batch(patients)])
     else:

@@ -10,6 +10,7 @@ PACKAGE = Path(__file__).resolve().parent
 # A wheel carries the data and SQL inside the package; a checkout has them beside it.
 _BUNDLE = PACKAGE if (PACKAGE / "dbt_like_sql").is_dir() else PACKAGE.parent
 RAW_DATA = _BUNDLE / "data" / "raw"
+RELEASE_FILE = "release.json"  # in the folder of a release
 SQL = _BUNDLE / "dbt_like_sql"
 BUNDLED_STUDIES = PACKAGE / "studies"
 PLACES = "earlier-places"

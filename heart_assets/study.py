@@ -142,11 +142,12 @@ class ScoreEntry(Section):
 
     sql: Annotated[str, StringConstraints(min_length=1)] | None = None
     column: Annotated[str, StringConstraints(min_length=1)] | None = None
+    release: Annotated[str, StringConstraints(min_length=1)] | None = None  # its folder
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
-        if (self.sql is None) == (self.column is None):
-            raise ValueError("needs `sql` or `column`, but not both")
+        if len(self.model_dump(exclude_none=True)) != 1:
+            raise ValueError("needs `sql` or `column` or `release`, and only one")
         return self
 
 
@@ -162,6 +163,8 @@ class Models(Section):
     scaling: Literal["standard", "min_max"] = "standard"
     missing_data: Literal["simple", "chained", "indicator"] = "simple"
     final_models: bool = True
+    # Of the recommended model, for its instability. Unset, as many as are cheap; 0 for none.
+    bootstrap_refits: int | None = Field(default=None, ge=0, le=2000)
 
     @property
     def entries(self) -> dict[str, ModelEntry]:

@@ -185,7 +185,8 @@ EQUATIONS = Table(
         "imputed": text("The value that stands in when the predictor is missing, or `chained`."),
         "term": text(
             "For a value x: intercept (1), linear (x), cubic (max(x - knot, 0)^3), logit "
-            "(ln(x / (1 - x))), level (1 if x is the level) or missing (1 if x was missing). "
+            "(ln(x / (1 - x))), cloglog (ln(-ln(1 - x))), level (1 if x is the level) or missing "
+            "(1 if x was missing). "
             "A baseline's coefficient is the cumulative hazard by its time, where the sum is 0."
         ),
         "knot": number("Of a cubic term."),
@@ -235,6 +236,17 @@ MISSING_DATA_PREDICTIONS = Table(
     "missing_data_predictions",
     "One row for each held-out risk of the recommended model, refitted with another missing_data.",
     {"analysis": text("simple, chained or indicator.")} | MODEL | FOLD | ROW | RISK,
+)
+BOOTSTRAP_PREDICTIONS = Table(
+    "bootstrap_predictions",
+    "One row for each risk of the recommended model, refitted on each bootstrap sample.",
+    MODEL
+    | {
+        "sample": integer("The bootstrap sample, from 1; 0 is the cohort itself."),
+        "tuned": flag("Whether the settings were searched for again in each sample."),
+        "row_id": integer("The row's position in the cohort. Of a large one, 1,000 are drawn."),
+        "risk": number("The predicted risk; NULL if the sample could not be fitted."),
+    },
 )
 LEAK_STEPS = Table(
     "leak_steps",
@@ -289,6 +301,7 @@ RECORDED = (
     PROPORTIONAL_HAZARDS,
     FOLD_KEPT,
     MISSING_DATA_PREDICTIONS,
+    BOOTSTRAP_PREDICTIONS,
     LEAK_STEPS,
     PROVENANCE,
     RUN_HISTORY,

@@ -82,6 +82,11 @@ def build_cohort(
         coded_gaps=gaps,
         date=date,
         formulas={name: asdict(formula) for name, formula in formulas.items()},
+        released={
+            name: formula.as_released(frame, source.where)[0]
+            for name, formula in formulas.items()
+            if formula.release
+        },
     )
     return cohort, findings
 

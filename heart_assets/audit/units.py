@@ -36,11 +36,16 @@ class Extent:
     def outside(self, values: np.ndarray) -> np.ndarray:
         return (values < self.low) | (values > self.high)
 
-    def far(self, values: np.ndarray) -> np.ndarray:
-        """Two ranges beyond the range or, in a column that stays clear of 0, under half its low."""
+    @property
+    def allowed(self) -> tuple[float, float]:
+        """Two ranges beyond the range but, in a column that stays clear of 0, from half its low."""
         reach = 2 * (self.high - self.low)
-        far = (values > self.high + reach) | (values < self.low - reach)
-        return far | (values < self.low / 2) if 10 * self.low >= self.median > 0 else far
+        floor = self.low / 2 if 10 * self.low >= self.median > 0 else -np.inf
+        return max(self.low - reach, floor), self.high + reach
+
+    def far(self, values: np.ndarray) -> np.ndarray:
+        lowest, highest = self.allowed
+        return (values < lowest) | (values > highest)
 
 
 def in_another_unit(values: np.ndarray, usual: Extent) -> bool:

@@ -25,7 +25,7 @@ def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="heart",
         description="Which risk model to trust on a cohort, and by how much.",
-        epilog="All that heart writes goes under HEART_HOME (default ./heart-home).",
+        epilog="All but a release is written under HEART_HOME (default ./heart-home).",
     )
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
@@ -92,7 +92,7 @@ def build_parser() -> argparse.ArgumentParser:
     init.add_argument("--name", metavar="NAME", help="the study's name (the first file's)")
 
     predict = commands.add_parser("predict", help="score new patients, as CSV with a risk column")
-    predict.add_argument("study", metavar="STUDY")
+    predict.add_argument("study", metavar="STUDY|FOLDER", help="a study, or a release's folder")
     predict.add_argument("file", metavar="FILE")
     predict.add_argument("--model", metavar="NAME", help="(the recommended one)")
     predict.add_argument(
@@ -102,6 +102,13 @@ def build_parser() -> argparse.ArgumentParser:
         metavar="COL",
         help="score this column although it is empty, or unlike training",
     )
+
+    predict.add_argument("--explain", action="store_true", help="add each predictor's contribution")
+
+    export = commands.add_parser("export", help="freeze a final model as a release, to hand over")
+    export.add_argument("study", metavar="STUDY")
+    export.add_argument("folder", metavar="FOLDER", help="a folder that does not exist yet")
+    export.add_argument("--model", metavar="NAME", help="(the recommended one)")
 
     for reader in (audit, init, predict):
         reader.add_argument("--table", metavar="NAME", help="a sheet, a table or a file in a zip")
@@ -114,7 +121,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         command = importlib.import_module(f"heart_assets.cli.{arguments.command}")
         with private_files():
-            if arguments.command in ("run", "ui", "sql", "status", "predict"):
+            if arguments.command in ("run", "ui", "sql", "status", "predict", "export"):
                 mend_if_idle(Home.from_environment(), partial(print, "heart:", file=sys.stderr))
             return command.execute(arguments)
     except BrokenPipeError:

@@ -21,7 +21,9 @@ from heart_assets.workflow.scoring import ScoredBatch, Scoring
 
 def execute(arguments: argparse.Namespace) -> int:
     home = Home.from_environment()
-    scoring = Scoring.of_study(home, arguments.study, arguments.model, arguments.accept)
+    scoring = Scoring.of(
+        home, arguments.study, arguments.model, arguments.accept, arguments.explain
+    )
     batches = read_batches(arguments.file, arguments.table, arguments.encoding)
     # Nothing is printed until the last row is scored, so a late fault leaves no partial result.
     with tempfile.TemporaryFile(dir=home.root if os.access(home.root, os.W_OK) else None) as spool:

@@ -12,6 +12,7 @@ from heart_assets.orchestration.metadata import escape_markdown, fold_metadata, 
 from heart_assets.orchestration.partitions import partition_name
 from heart_assets.orchestration.resources import WORK, Work
 from heart_assets.orchestration.versions import key_of
+from heart_assets.reporting.monitoring import drift_warning
 from heart_assets.warehouse.bundled import describe_failure
 from heart_assets.warehouse.sql_files import SqlFile
 from heart_assets.workflow.data_steps import reason_to_stop
@@ -20,6 +21,7 @@ from heart_assets.workflow.study_run import StudyRun
 from heart_assets.workflow.values import Graph, Node, Values
 
 Event = dg.Output[Any] | dg.AssetCheckResult
+NO_DRIFT = "no_drift"
 
 
 def build_asset(
@@ -28,6 +30,9 @@ def build_asset(
     checks = (
         CHECKS if node.name == "findings" else {c.name: c.description for c in sql_checks or ()}
     )
+
+    if node.name == "drift":
+        checks = {NO_DRIFT: "In no period does a release, or its case mix, differ from its study."}
 
     more.setdefault("code_version", graph.version(node.name))
 
@@ -43,7 +48,7 @@ def build_asset(
         op_tags={"dagster/priority": -list(graph).index(node.name) if node.study else 1},
         output_required=node.name != "predictions",
         check_specs=[
-            dg.AssetCheckSpec(name, asset=key_of(node), description=text, blocking=True)
+            dg.AssetCheckSpec(name, asset=key_of(node), description=text, blocking=name != NO_DRIFT)
             for name, text in checks.items()
         ],
         **more,
@@ -55,6 +60,9 @@ def build_asset(
             yield from _materialise(context, work, run, run.graph[node.name])
             if node.name == "findings":
                 yield from _audit_checks(work, run, node)
+            if node.name == "drift":
+                message = drift_warning(run.value(node.name))
+                yield _check_result(NO_DRIFT, not message, False, message or "No drift is shown.")
             for check in sql_checks or ():
                 rows = run.session.bundled.offending_rows(check)
                 if message := describe_failure(check, rows) if len(rows) else "":

@@ -21,6 +21,7 @@ from heart_assets.reading.cells import (
 from heart_assets.reading.cleaning import Stray, without_gaps
 from heart_assets.reading.codes import spelled_as
 from heart_assets.reading.source import SourceTable
+from heart_assets.science.fitting.model import FittedModel
 
 MISSING_CODES = (-999.0, -99.0, -9.0, 9.0, 88.0, 98.0, 99.0, 999.0, 9999.0)
 
@@ -36,6 +37,22 @@ class Seen:
     high: float = np.nan
     sd: float = np.nan
     shown: str = ""  # the levels in words, where not all of them may be named
+
+
+def seen_by(model: FittedModel) -> list[Seen]:
+    """The model's own predictors, without any score that it updates."""
+    seen = []
+    for column in model.columns:
+        if column.is_score:
+            continue
+        if column.low is None or column.high is None:
+            levels = column.named_levels if column.kind == "categorical" else None
+            seen.append(Seen(column.name, levels, column.fill))
+            continue
+        # A recipe divides by the SD or by the range, of which a quarter stands in for it.
+        sd = min(1 / model.preprocessor.line(column)[1], (column.high - column.low) / 4)
+        seen.append(Seen(column.name, None, column.fill, column.low, column.high, sd))
+    return seen
 
 
 def find_columns(file: str, present: Sequence[str], wanted: Sequence[str]) -> list[str]:

@@ -19,6 +19,7 @@ from heart_assets.reporting.figures.registry import FigureSpec, RenderedFigure
 from heart_assets.reporting.latex import as_latex
 from heart_assets.reporting.layout import least_on_page, pieces
 from heart_assets.reporting.methods.paragraphs import methods
+from heart_assets.reporting.monitoring import monitoring_exhibits
 from heart_assets.science.evaluation.result import Result
 from heart_assets.study import Study
 
@@ -50,6 +51,7 @@ STUDY_EXHIBITS: tuple[ExhibitMaker, ...] = (
     transport.periods,
     transport.external,
     transport.case_mix,
+    monitoring_exhibits,
     horizons.further_horizons,
     horizons.proportional_hazards,
     horizons.follow_up,

@@ -6,6 +6,8 @@ import pandas as pd
 
 from heart_assets.reporting import further_verdicts as further
 from heart_assets.reporting.exhibits.exhibit import Results
+from heart_assets.reporting.instability import instability_verdict
+from heart_assets.reporting.monitoring import drift_verdict
 from heart_assets.reporting.wording import (
     count_of,
     decimal,
@@ -76,6 +78,9 @@ declare_verdicts = result(
         "period_metrics",
         "added_value",
         "case_mix",
+        "instability",
+        "release_metrics",
+        "drift",
         "missing_values",
         "sensitivity_analyses",
         "external_metrics",
@@ -93,6 +98,7 @@ def write_verdict(evidence: Evidence, before: str, after: str) -> Rows:
     paragraphs += [writer.discrimination(), writer.comparators()]
     paragraphs += [further.absent_scores(evidence), further.added_predictors(writer)]
     paragraphs += [writer.calibration(model) for model in writer.judged]
+    paragraphs += [instability_verdict(writer), drift_verdict(writer)]
     paragraphs += [writer.external(), further.largest_shift(writer)]
     paragraphs += [further.missing_data(writer, evidence), writer.data()]
     yield {

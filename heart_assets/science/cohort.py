@@ -54,3 +54,5 @@ class Cohort:
     date: np.ndarray | None = None  # days; NaT where there is none
     formulas: dict[str, dict[str, Any]] = field(default_factory=dict)  # of each existing score
     external: dict[str, Sample] = field(default_factory=dict)  # by file, for their case mix
+    # For each score that is a release, the rows as its model takes them.
+    released: dict[str, pd.DataFrame] = field(default_factory=dict)

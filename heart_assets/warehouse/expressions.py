@@ -58,6 +58,18 @@ def columns_read(sql: str) -> tuple[str, ...]:
     return _columns(_parsed(sql))
 
 
+def columns_needed(sql: str) -> set[str]:
+    """In lower case, those that the expression reads and never tests for NULL."""
+    tests = [node for node in _parsed(sql) if node.get("class") and node["type"] in _NULL_TESTS]
+    tested = {name.lower() for name in _columns(_nodes(tests))}
+    return {name.lower() for name in columns_read(sql)} - tested
+
+
+def expression_tree(sql: str) -> dict[str, Any]:
+    """As DuckDB parses it."""
+    return next(node for node in _parsed(sql) if node.get("class"))
+
+
 def words_compared(sql: str, column: str) -> list[str]:
     """The texts that the expression tests a column for, by =, <> or IN."""
     words = []
@@ -76,9 +88,7 @@ def evaluate(sql: str, frame: pd.DataFrame) -> np.ndarray:
     CASE and GREATEST would take a missing value for a normal one, so a row that lacks a value is
     NULL, unless the expression tests that column for NULL.
     """
-    tests = [node for node in _parsed(sql) if node.get("class") and node["type"] in _NULL_TESTS]
-    tested = {name.lower() for name in _columns(_nodes(tests))}
-    needed = {name.lower() for name in columns_read(sql)} - tested
+    needed = columns_needed(sql)
     lacking = frame[[name for name in frame if name.lower() in needed]].isna().any(axis=1)
     with _sealed() as connection:
         value = duckdb.SQLExpression(sql).cast(duckdb.dtype("DOUBLE")).alias("value")

@@ -45,6 +45,7 @@ def horizon_predictions(run: StudyRun) -> Frames:
         for horizon in run.study.data.horizon[1:]:
             risk, rows = stored[risk_column(horizon)], fold.test.astype(np.int32)
             frame = _rows(model, fold, row_id=rows, horizon=horizon, risk=risk)
+            frame = _with_score(run, run.cohort, model, frame)
             yield frame.astype({"model": names, "repeat": np.int32, "fold": np.int32})
 
 

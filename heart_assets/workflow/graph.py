@@ -14,6 +14,7 @@ from heart_assets.errors import StudyError
 from heart_assets.home import Home
 from heart_assets.replication.results import replicates_ensembles
 from heart_assets.reporting.report import REPORT_NEEDS
+from heart_assets.science.evaluation.instability import is_bootstrapped
 from heart_assets.science.evaluation.result import Result
 from heart_assets.science.fitting.plan import plan_models, plan_scores
 from heart_assets.science.schemes.base import folds_table
@@ -23,8 +24,14 @@ from heart_assets.warehouse.database import connect
 from heart_assets.warehouse.disk import checksum
 from heart_assets.warehouse.generations import published_studies
 from heart_assets.warehouse.sql_files import SqlProject, load_project
-from heart_assets.workflow import data_steps, fit_tables, leak_steps, publication, tasks
-from heart_assets.workflow.inputs import Inputs, bundled_files, code_version, current_inputs
+from heart_assets.workflow import bootstraps, data_steps, fit_tables, leak_steps, publication, tasks
+from heart_assets.workflow.inputs import (
+    Inputs,
+    bundled_files,
+    code_version,
+    current_inputs,
+    named_releases,
+)
 from heart_assets.workflow.model_tasks import Task
 from heart_assets.workflow.outputs import FIGURES, RESULTS, TABLES
 from heart_assets.workflow.progress import Progress
@@ -40,6 +47,7 @@ FITS: dict[str, Callable[[StudyRun, Collection[str]], list[Task]]] = {
     "sensitivity_fits": lambda run, names: [refit.task for refit in run.fits.refits(names)],
     "final_fits": lambda run, names: list(run.fits.finals(names).values()),
     "leak_step_fits": leak_steps.leak_step_tasks,
+    "instability_fits": lambda run, names: [],  # none can be queued ahead: see `fit_tasks`
 }
 
 
@@ -112,7 +120,11 @@ class _Registry:
             "The rows that have an outcome, with missing values marked and a role for each column.",
             as_table=lambda cleaned: cleaned.source.frame,
             stored=False,
-            made_from=[study.model_dump(mode="json", exclude=elsewhere), study.fits_models],
+            made_from=[
+                study.model_dump(mode="json", exclude=elsewhere),
+                study.fits_models,
+                *map(self.inputs.fingerprint["data file"].get, named_releases(study.text)),
+            ],
         )
         external = [raw[file] for file in data.external]
         add(
@@ -212,6 +224,12 @@ class _Registry:
             if result.table.name == "ranking" and "sensitivity_fits" in self.nodes:
                 # Only now is it known which model to refit.
                 self._table(fit_tables.missing_data_predictions, ["ranking", "tuning"])
+            if result.table.name == "ranking" and is_bootstrapped(self.study):
+                text = "The recommended model, refitted on bootstrap samples of patients."
+                code = [tasks.code_digest(plan, "bootstrap") for plan in plan_models(self.study)]
+                sources = [code, self.study.models.bootstrap_refits]
+                self._fit("instability_fits", ["ranking"], text, sources)
+                self._table(bootstraps.bootstrap_predictions, ["instability_fits"])
         self._add(
             "results",
             "leaderboard",
@@ -301,6 +319,8 @@ class _Registry:
 
 
 def fit_tasks(run: StudyRun, name: str) -> list[Task]:
+    if name == "instability_fits":  # only the ranking tells which model it refits
+        return bootstraps.bootstrap_tasks(run)
     return FITS[name](run, run.fits.complete if "predictions" in run.graph.upstream[name] else ())
 
 

@@ -12,7 +12,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from heart_assets.home import PACKAGE, RAW_DATA, SQL, data_file
+from heart_assets.home import PACKAGE, RAW_DATA, RELEASE_FILE, SQL, data_file
 from heart_assets.warehouse.disk import checksum, digest, stamp
 from heart_assets.warehouse.generations import Published
 
@@ -57,7 +57,15 @@ def data_files(path: Path, text: str) -> dict[str, Path]:
     data = _settings(text).get("data")
     values = [data.get(key, []) for key in ("files", "external")] if isinstance(data, dict) else []
     names = [str(name) for each in values for name in (each if isinstance(each, list) else [each])]
-    return {name: data_file(path, name) for name in names}
+    return {name: data_file(path, name) for name in (*names, *named_releases(text))}
+
+
+def named_releases(text: str) -> list[str]:
+    """The file of each score that is a release."""
+    scores = _settings(text).get("scores")
+    entries = scores.values() if isinstance(scores, dict) else ()
+    folders = (each.get("release") for each in entries if isinstance(each, dict))
+    return [f"{folder}/{RELEASE_FILE}" for folder in folders if folder]
 
 
 def current_inputs(path: Path, text: str, record: Published) -> Inputs:

@@ -37,7 +37,7 @@ class Rows(NamedTuple):
 @dataclass(frozen=True)
 class Task:
     key: str
-    kind: str  # search, refit, importance or final
+    kind: str  # search, refit, importance, final or bootstrap
     code: str  # the digest of that kind's code
     plan: ModelPlan
     rows: Rows
@@ -102,6 +102,21 @@ class ModelTasks:
             lambda: (self.final_params(), metadata),
             self._searches(np.arange(len(self.sample))),
         )
+
+    def bootstrap(self, draws: range, tuned: bool) -> Task:
+        """Refits on these bootstrap samples: each with its own search, or the final settings."""
+        return Task(
+            *self._identity("bootstrap", draws.start, draws.stop, tuned),
+            self.plan,
+            self._rows,
+            len(draws) * self.whole_fit_seconds(tuned),
+            lambda: (None if tuned else self.final_params(), draws),
+            () if tuned else self._searches(np.arange(len(self.sample))),
+        )
+
+    def whole_fit_seconds(self, tuned: bool) -> float:
+        search = search_seconds(self.plan, self._coded) if tuned else 0
+        return search + refit_seconds(self.plan, self._coded)
 
     def final_params(self) -> dict[str, Any]:
         return self.choice(np.arange(len(self.sample))).params

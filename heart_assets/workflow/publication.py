@@ -172,6 +172,7 @@ def _entry(run: StudyRun, report: dict[Path, bytes]) -> Published:
         "fitted": run.fits.complete,
         "unfitted": models.loc[~models["complete"].astype(bool), "model"].tolist(),
         "final_models": final_models,
+        "labels": run.labelled_study.model_dump()["labels"],
         "as_published": run.study.replication.as_published,
         "recommended_model": verdict["recommended_model"],
         "beats_chance": bool(verdict["beats_chance"]),

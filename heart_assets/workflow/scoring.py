@@ -1,10 +1,11 @@
-"""New patients' risks from a study's final model, for `heart predict` and the Python API."""
+"""New patients' risks from a final model or a release, for `heart predict` and the Python API."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from itertools import chain
+from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -12,13 +13,17 @@ import pandas as pd
 
 from heart_assets.audit.findings import counted
 from heart_assets.audit.screening import Marks, Screen, Screened, marked_rows
-from heart_assets.errors import InputError
-from heart_assets.home import Home
+from heart_assets.errors import InputError, StudyError
+from heart_assets.home import RELEASE_FILE, Home
 from heart_assets.reading import Batch
 from heart_assets.reading.cells import key, label, listing
-from heart_assets.reading.new_patients import Seen, find_columns, score_frame
-from heart_assets.reading.scores import Formula
+from heart_assets.reading.new_patients import find_columns, score_frame, seen_by
+from heart_assets.reading.releases import Release, read_release
+from heart_assets.reading.scores import Formula, inputs_of
+from heart_assets.science.fitting.individual import individual_columns
 from heart_assets.science.fitting.model import FittedModel
+from heart_assets.science.learners.registry import load_learner
+from heart_assets.warehouse.generations import published_studies
 from heart_assets.workflow.final_models import load_final_model, model_warnings
 
 AS_PUBLISHED = "replication as published: trained with known leaks or wrong labels"
@@ -34,35 +39,68 @@ class ScoredBatch:
 class Scoring:
     """One table's way through a model. Its risks count only once `batches` has ended."""
 
-    def __init__(self, model: FittedModel, accept: Sequence[str], warnings: list[str]) -> None:
-        self.model, self.warnings = model, warnings
+    def __init__(
+        self,
+        model: FittedModel,
+        accept: Sequence[str],
+        warnings: list[str],
+        explain: bool = False,
+        release: str | None = None,
+    ) -> None:
+        if explain and not (model.plan.entry.additive or model.plan.entry.has_shap):
+            raise StudyError(
+                f"{model.plan.name} has no contributions: only the regressions, XGBoost, LightGBM "
+                "and CatBoost can explain a risk. Choose one of those, or ask for no explanation."
+            )
+        self.model, self.warnings, self._explain, self._release = model, warnings, explain, release
         stored = model.metadata.get("score")
         self._formula = Formula.restore(stored) if stored else None
-        self._predictors = _seen_by(model)
-        inputs = self._formula.inputs if self._formula else []
-        self._seen = list({seen.name: seen for seen in (*inputs, *self._predictors)}.values())
-        names = {key(seen.name): seen.name for seen in self._seen}
+        self._predictors = seen_by(model)
+        self.seen, self.coded_gaps = inputs_of(model)
+        names = {key(seen.name): seen.name for seen in self.seen}
         if unknown := [name for name in accept if key(name) not in names]:
             choices = listing(names.values(), 30)
             raise InputError(f"Cannot accept {listing(unknown)}: the predictors are {choices}.")
         self._accepted = {names[key(name)] for name in accept}
-        self._screen = Screen(self._seen, self._accepted)
+        self._screen = Screen(self.seen, self._accepted)
         self._counts: Counter[str] = Counter()
         self._imputed: Counter[str] = Counter()
         self._renamed: dict[str, str] = {}
 
     @classmethod
-    def of_study(cls, home: Home, study: str, model: str | None, accept: Sequence[str]) -> Self:
-        return cls(load_final_model(home, study, model), accept, model_warnings(home, study))
+    def of_release(cls, release: Release, accept: Sequence[str], explain: bool = False) -> Self:
+        return cls(release.model, accept, list(release.about["warnings"]), explain, release.id)
+
+    @classmethod
+    def of(
+        cls, home: Home, source: str | Path, model: str | None, accept: Sequence[str], explain: bool
+    ) -> Self:
+        """`source` is a study's name or a release's folder. A bare name is the study's, if any."""
+        name, folder = str(source), Path(source)
+        bare = isinstance(source, str) and folder.name == name
+        is_release = (folder / RELEASE_FILE).is_file()
+        if bare and (not is_release or name in published_studies(home)):
+            fitted, warnings = load_final_model(home, name, model), model_warnings(home, name)
+            warnings += [f"This is the study {name}. For the release, write ./{name}"] * is_release
+            return cls(fitted, accept, warnings, explain)
+        release = read_release(folder)
+        if model not in (None, own := release.model.plan.name):
+            raise StudyError(f"{folder} holds only the model {own}. Name no model.")
+        return cls.of_release(release, accept, explain)
+
+    @property
+    def is_pickled(self) -> bool:
+        plan, frozen = self.model.plan, self._formula and self._formula.frozen
+        own = not plan.entry.additive and load_learner(plan.engine).pickled
+        return own or bool(frozen and Scoring.of_release(frozen, ()).is_pickled)
 
     def batches(self, batches: Iterator[Batch], how_to_accept: str) -> Iterator[ScoredBatch]:
         """After the last batch, refuses the table if a column does not fit the model."""
         first = next(batches)
         present = list(first.written)
-        needed = find_columns(first.file, present, [seen.name for seen in self._seen])
-        codes = self.model.metadata["coded_gaps"]
+        needed = find_columns(first.file, present, [seen.name for seen in self.seen])
         frames = (
-            (batch, score_frame(batch.source(needed), self._seen, codes))
+            (batch, score_frame(batch.source(needed), self.seen, self.coded_gaps))
             for batch in chain([first], batches)
         )
         # Arrow frees the interpreter, so the next batch is read meanwhile.
@@ -94,13 +132,20 @@ class Scoring:
         lines = [
             f"Scored {counted(scored, 'row')} with {about['model']} of the study {about['study']}."
         ]
+        if self._release:
+            lines.append(f"The release is {self._release}.")
         if when := about.get("by_when"):
             lines.append(f"`risk` is the risk{when}.")
+        if self._formula and self.model.summary.get("covariance"):
+            lines.append(
+                f"The interval is of the update alone, and takes {self._formula.name} as given."
+            )
         if outside := self._counts["outside"]:
             rows = counted(outside, "row has", "rows have")
             lines.append(f"{rows} a value unlike any in training: see `outside_training`.")
-        fills = {seen.name: f"as {label(seen.fill)}" for seen in self._seen}
-        if self.model.preprocessor.imputer is not None:
+        fills = {seen.name: f"as {label(seen.fill)}" for seen in self.seen}
+        frozen = self._formula and self._formula.frozen
+        if self.model.preprocessor.imputer or (frozen and frozen.model.preprocessor.imputer):
             fills = dict.fromkeys(fills, "from the other predictors")
         lines += [
             f"{name!r} was imputed {fills[name]} in {counted(rows, 'row')}."
@@ -110,17 +155,15 @@ class Scoring:
         return lines + [f"The file's own {a!r} is now {b!r}." for a, b in self._renamed.items()]
 
     def _with_score(self, screened: Screened, batch: Batch) -> Screened:
-        """Adds the existing score that the model needs. Its inputs are never imputed."""
+        """Adds the existing score that the model needs. Only a release imputes its inputs."""
         if self._formula is None:
             return screened
         rows, name = np.flatnonzero(screened.scorable), self._formula.name
         risks = self._formula.risks(
             screened.frame.iloc[rows], lambda at: f"{batch.file}, line {batch.line[rows[at]]}"
         )
-        frame, own = (
-            screened.frame.assign(**{name: risks}),
-            {seen.name for seen in self._predictors},
-        )
+        frame = screened.frame.assign(**{name: risks})
+        own = {seen.name for seen in (self.seen if self._formula.release else self._predictors)}
         absent = frame[name].isna().to_numpy() & screened.scorable
         return replace(
             screened,
@@ -131,10 +174,9 @@ class Scoring:
 
     def _score(self, screened: Screened) -> pd.DataFrame:
         frame, scorable, rows = screened.frame, screened.scorable, len(screened.frame)
-        risks = {}
-        for name, found in self.model.predict_all(
-            frame if scorable.all() else frame[scorable]
-        ).items():
+        whole = scorable.all()
+        risks = individual_columns(self.model, frame if whole else frame[scorable], self._explain)
+        for name, found in [] if whole else list(risks.items()):
             risks[name] = np.full(rows, np.nan)
             risks[name][scorable] = found
         imputed = {name: missing & scorable for name, missing in screened.missing.items()}
@@ -148,28 +190,16 @@ class Scoring:
         }
         if self.model.metadata["as_published"]:
             texts["warning"] = {AS_PUBLISHED: np.ones(rows, dtype=bool)}
-        return pd.DataFrame(risks | {n: _listed(m, rows) for n, m in texts.items()})
-
-
-def _seen_by(model: FittedModel) -> list[Seen]:
-    seen = []
-    for column in model.columns:
-        if column.is_score:
-            continue
-        if column.low is None or column.high is None:
-            levels = column.levels if column.kind == "categorical" else None
-            seen.append(Seen(column.name, levels, column.fill))
-            continue
-        # A recipe divides by the SD or by the range, of which a quarter stands in for it.
-        sd = min(1 / model.preprocessor.line(column)[1], (column.high - column.low) / 4)
-        seen.append(Seen(column.name, None, column.fill, column.low, column.high, sd))
-    return seen
+        added = risks | {name: _listed(marks, rows) for name, marks in texts.items()}
+        if self._release:
+            added["release"] = pd.Categorical.from_codes(np.zeros(rows, np.int8), [self._release])
+        return pd.DataFrame(added, copy=False)
 
 
 def _make_room(names: list[str], added: list[str]) -> list[str]:
     taken, header = {key(name) for name in names + added}, []
     for name in names:
-        if key(name) in added:
+        if key(name) in map(key, added):
             while key(name) in taken:
                 name += "_input"
         header.append(name)

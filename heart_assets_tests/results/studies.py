@@ -159,6 +159,10 @@ def full_tables(scheme, paper=None, name="marker", models=""):
         .assign(file=name, patient=lambda frame: frame["row_id"] // 3)
         .sample(frac=1, random_state=0)
     )
+    refitted = pd.MultiIndex.from_product([range(4), range(300)], names=["sample", "row_id"])
+    tables["bootstrap_predictions"] = refitted.to_frame(index=False).assign(
+        model=first, tuned=True, risk=expit(np.tile(log_odds, 4) + random.normal(0, 0.1, 1200))
+    )
     kind = "inverted_label" if paper else "outliers"
     record("findings", (kind, "warning", f"About {name}.", name, 3, name, "Kept."))
     record("cohort_columns", (name, "numeric", name))

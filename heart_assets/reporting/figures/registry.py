@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from heart_assets.science.evaluation.instability import is_bootstrapped
+from heart_assets.science.evaluation.monitoring import is_monitored
 from heart_assets.science.evaluation.result import (
     CALLS,
     always,
@@ -202,6 +204,31 @@ STUDY_FIGURES: tuple[FigureSpec, ...] = (
         "Rows of the cohort by outcome.",
         ("class_balance",),
         has_no_follow_up,
+    ),
+    FigureSpec(
+        f"{_HERE}.stability:instability_plot",
+        "Instability of individual risks",
+        "The recommended model, refitted on bootstrap samples of patients. Each line or point is "
+        "one row of the cohort, of up to 400. A stable model’s lines stay near the diagonal, and "
+        "only patients close to the threshold change sides.",
+        ("instability", "instability_by_risk"),
+        is_bootstrapped,
+    ),
+    FigureSpec(
+        f"{_HERE}.stability:release_performance",
+        "Performance of a release over time",
+        "A period is marked if it is worse than the release’s own study by more than chance "
+        "explains over all the periods.",
+        ("release_metrics", "drift"),
+        is_monitored,
+    ),
+    FigureSpec(
+        f"{_HERE}.stability:release_case_mix",
+        "Shift in each predictor of a release",
+        "Each period’s mean against that of the patients who trained the release, for up to 12 "
+        "predictors that moved most. Of a predictor’s levels, the one that moved most is shown.",
+        ("release_shifts", "drift"),
+        is_monitored,
     ),
     FigureSpec(
         f"{_HERE}.predictors:histograms",

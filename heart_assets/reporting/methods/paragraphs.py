@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from heart_assets.reporting.exhibits.exhibit import Results
+from heart_assets.reporting.instability import instability_methods
 from heart_assets.reporting.methods.fitting import (
     choices_of,
     fitted_plans,
@@ -12,6 +13,7 @@ from heart_assets.reporting.methods.fitting import (
     predictors,
     updating,
 )
+from heart_assets.reporting.monitoring import monitoring_methods
 from heart_assets.reporting.wording import count_of, in_sentence, listed
 from heart_assets.science.fitting.dependencies import dependencies
 from heart_assets.science.fitting.plan import plan_models
@@ -42,6 +44,8 @@ def methods(results: Results) -> dict[str, str]:
         "inference": _inference,
         "external-validation": _external,
         "further-analyses": _further,
+        "instability": instability_methods,
+        "monitoring": monitoring_methods,
         "software": _software,
     }
     paragraphs = {name: " ".join(write(results)) for name, write in writers.items()}
@@ -90,12 +94,18 @@ def _validation(results: Results) -> Iterator[str]:
 def _scores(results: Results) -> Iterator[str]:
     study = results.study
     if not study.fits_models:
-        yield "No model was fitted, and no value was imputed."
+        frozen = any(score.release for score in study.scores.values())
+        yield f"No model was fitted{', and no value was imputed' * (not frozen)}."
     names = [model.model for model in results.ranking if model.comparator]
     for name in names:
         score = study.scores.get(name)
         if score and score.sql:
             yield f"The existing score {name} was computed in SQL as {score.sql}."
+        elif score and score.release:
+            yield (
+                f"The existing score {name} was the frozen model in “{score.release}”, which "
+                "fills in missing values as it did in its own study."
+            )
         else:
             column = score.column if score and score.column else name
             yield f"The existing score {name} was read from the column “{column}”."

@@ -67,6 +67,7 @@ def horizon_metrics(evidence: Evidence) -> Rows:
     assert pooled.follow_up
     for horizon, rows in evidence.tables["horizon_predictions"].groupby("horizon"):
         risks = rows.groupby(["model", "row_id"], observed=True)["risk"].mean().unstack()
+        risks = risks.reindex(columns=evidence.pooled_rows)  # an updated score can lack some
         own = pooled.follow_up.at(horizon)
         scored = Scored(own.event, risks.to_numpy(), pooled.patient, follow_up=own)
         assessed = evidence.assess(scored, HORIZON_METRICS)

@@ -6,6 +6,8 @@ from heart_assets.science.evaluation import (
     curves,
     description,
     horizons,
+    instability,
+    monitoring,
     nested_models,
     performance,
     periods,
@@ -29,4 +31,6 @@ EVALUATIONS = results_in(
     horizons,
     periods,
     populations,
+    instability,
+    monitoring,
 )

@@ -1,0 +1,1 @@
+"""The files of a release that people and other programs read."""
