@@ -1,7 +1,5 @@
 """The verdict's paragraphs on added predictors, existing scores, missing values and time."""
 
-import pandas as pd
-
 from heart_assets.reporting.exhibits.exhibit import Results
 from heart_assets.reporting.wording import (
     decimal,
@@ -9,7 +7,6 @@ from heart_assets.reporting.wording import (
     listed,
     paired_difference,
     percent,
-    span,
 )
 from heart_assets.science.evaluation.evidence import Evidence
 from heart_assets.science.evaluation.nested_models import DECIDING
@@ -22,14 +19,16 @@ from heart_assets.science.recipes.registry import RECIPES
 LARGE_SHIFT = 0.25  # a standardised difference
 
 
-def horizon(results: Results) -> str:
+def horizon(results: Results, evidence: Evidence) -> str:
     if not (when := outcome_of(results.study).by_when(results.study.data)):
         return ""
     first = next(results["follow_up_summary"].itertuples())
+    unit = "patients" if evidence.cohort.sample.patient is None else "rows"
     competing = f", {first.competing:,} a competing event," * bool(results.study.data.competing)
     return (
-        f"This is about the risk{when}, which is {percent(first.risk, 1)} in the cohort. By then "
-        f"{first.events:,} rows had the event{competing} and {first.censored:,} were censored."
+        f"All figures are for the risk{when}, which is {percent(first.risk, 1)} in the cohort. "
+        f"By then {first.events:,} {unit} had the event{competing} and {first.censored:,} were "
+        "censored (no longer followed)."
     )
 
 
@@ -93,15 +92,6 @@ def missing_data(results: Results, evidence: Evidence) -> str:
             f"{percent(shares.loc[0, name])} of the others."
         )
     return " ".join(sentences)
-
-
-def across_parts(auc: pd.Series, ratio: pd.Series, part: str | None) -> str:
-    if auc.empty:
-        return ""
-    return (
-        f"Those are means; across the {part}s, observed/expected runs from "
-        f"{span(ratio.min(), ratio.max(), 2)} and ROC-AUC from {span(auc.min(), auc.max(), 2)}."
-    )
 
 
 def largest_shift(results: Results) -> str:

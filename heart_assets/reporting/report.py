@@ -12,7 +12,14 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from heart_assets.reporting import wording
 from heart_assets.reporting.checklist import checklist
-from heart_assets.reporting.exhibits import cohort, horizons, performance, regressions, transport
+from heart_assets.reporting.exhibits import (
+    cohort,
+    horizons,
+    performance,
+    regressions,
+    thresholds,
+    transport,
+)
 from heart_assets.reporting.exhibits.exhibit import ExhibitMaker, Results
 from heart_assets.reporting.export import as_frame, write_csv
 from heart_assets.reporting.figures.registry import FigureSpec, RenderedFigure
@@ -40,7 +47,7 @@ STUDY_EXHIBITS: tuple[ExhibitMaker, ...] = (
     performance.leaderboard,
     performance.all_metrics,
     performance.against_leader,
-    performance.thresholds,
+    thresholds.thresholds,
     performance.behaviour,
     regressions.equations,
     regressions.odds_ratios,

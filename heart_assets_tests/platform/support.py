@@ -135,5 +135,6 @@ THRESHOLD_ASSETS = {
     *("sensitivity_analyses", "subgroup_metrics", "verdicts", "leaderboard", "run_history"),
     *("figure_risk_distributions", "figure_confusion_matrices", "figure_subgroups"),
     *("added_value", "figure_sensitivity", "decision_curves", "figure_decision_curves"),
+    *("benefit_differences",),
     *("report", "warehouse"),
 }

@@ -218,7 +218,7 @@ def test_the_numbers_of_the_pages_tables_read_as_numbers(widest):
     for name in ("overall_metrics", "calibration_metrics", "risks_compared", "thresholds"):
         table = pd.read_csv(folder / f"{name}.csv").iloc[:, 1:].filter(regex="(?<!mark)$")
         assert list(table.select_dtypes("number")) == list(table), name
-    gaps = pd.read_csv(folder / "against_leader.csv")["Gap"].dropna()
+    gaps = pd.read_csv(folder / "against_leader.csv")["Difference"].dropna()
     assert len(gaps) == 13
     assert (gaps < 0).all()
 

@@ -188,7 +188,7 @@ def test_a_wide_gap_that_two_sites_cannot_prove_is_not_hidden():
     cohort, log_odds = make_cohort(sites=2)
     risks = noisy_risks(log_odds, {"simple": 1.5, "complex": 0})
     found = verdict(trial(risks, "leave_one_site_out", cohort=cohort))
-    assert found.headline.startswith("The data do not settle the choice")
+    assert "The data do not settle the choice" in found.headline
 
 
 def test_a_model_that_trails_far_without_proof_is_named():
@@ -212,8 +212,8 @@ def test_a_better_comparator_is_named_but_never_recommended():
     tables = trial(noisy_risks(LOG_ODDS, {"old": 0, "new": 3}), comparators=["old"])
     found = verdict(tables)
     assert found.recommended_model == "new"
-    assert "existing old" in found.headline
-    assert "is better than new" in found.verdict
+    assert found.headline.startswith("Keep the existing score old")
+    assert "is higher than that of new" in found.verdict
     assert "mcnemar" in set(tables["comparisons"]["test"])
 
 

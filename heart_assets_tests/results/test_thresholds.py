@@ -4,7 +4,10 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
+from lxml import html
+from scipy import stats
 from scipy.special import expit
 from sklearn.metrics import recall_score
 
@@ -12,7 +15,8 @@ import heart_assets
 from heart_assets.science.evaluation.thresholds import event_rate
 from heart_assets.science.statistics.follow_up import FollowUp
 from heart_assets.study import load_study
-from heart_assets_tests.results.studies import make_cohort, make_study, tables_for
+from heart_assets.workflow.outputs import render_figure
+from heart_assets_tests.results.studies import make_cohort, make_study, publish, tables_for
 
 
 def rare(evaluation=""):
@@ -27,7 +31,7 @@ def rare(evaluation=""):
 
 def test_the_default_threshold_is_the_event_rate():
     tables, outcome, risk = rare()
-    own = tables["threshold_metrics"].query("model == 'new'")
+    own = tables["threshold_metrics"].query("model == 'new' and shown")
     [chosen] = own[own["chosen"]].itertuples()
     assert chosen.threshold == round(outcome.mean(), 3)
     assert chosen.sensitivity == recall_score(outcome, risk >= chosen.threshold) > 0.5
@@ -54,3 +58,35 @@ def test_with_censoring_the_event_rate_is_the_risk_by_the_horizon():
 def test_the_bundled_studies_state_a_half():
     paths = list((Path(heart_assets.__file__).parent / "studies").glob("*.toml"))
     assert [load_study(path).evaluation.threshold for path in paths] == [0.5] * 5
+
+
+def test_the_page_of_a_rare_outcome_names_its_threshold_and_the_scores(tmp_path):
+    tables, outcome, _ = rare()
+    page = html.fromstring(publish(tmp_path, tables, figures=False).read_text("utf-8"))
+    words = f"{outcome.mean():.1%} (the cohort’s event rate)"
+    for name in ("verdict", "leaderboard", "thresholds", "risks_compared", "subgroups"):
+        assert words in page.get_element_by_id(name).text_content(), name
+    table = pd.read_csv(tmp_path / "tables" / "thresholds.csv")
+    assert set(table["Model"]) == {"new", "old"}
+    assert table["Threshold"].iloc[0] == "0.5%"
+    assert pd.read_csv(tmp_path / "tables" / "leaderboard.csv")["Sensitivity"][0] > 0.5
+    figure = render_figure("decision_curves", tables.evidence.study, tables).svg.decode()
+    for text in ("old", "Treat all", "Treat none", "new minus", words):
+        assert text in figure
+
+
+def test_differences_in_net_benefit_agree_with_the_curves_and_with_scipy():
+    tables, outcome, risk = rare("threshold = 0.03")
+    gains = (
+        tables["benefit_differences"].query("model == 'new'").set_index(["against", "threshold"])
+    )
+    curves = tables["decision_curves"].pivot(
+        index="threshold", columns="model", values="net_benefit"
+    )
+    against_old = gains.loc["old", "difference"]
+    expected = (curves["new"] - curves["old"])[against_old.index]
+    assert against_old.to_numpy() == pytest.approx(expected.to_numpy())
+    # Each patient left untreated spares a false positive, or loses a true one.
+    each = (risk < 0.03) * np.where(outcome, -1, 0.03 / 0.97)
+    interval = stats.norm.interval(0.95, each.mean(), stats.sem(each))
+    assert gains.loc[("treat all", 0.03), ["ci_low", "ci_high"]].tolist() == pytest.approx(interval)

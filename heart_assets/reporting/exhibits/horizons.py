@@ -41,7 +41,7 @@ def further_horizons(results: Results) -> Iterator[Exhibit]:
             for horizon, rows in own.groupby("horizon")
         ],
         "From all the held-out risks pooled, with 95% intervals that ignore the variation of "
-        "training. They decide nothing.",
+        "training. The verdict uses the first horizon alone.",
         text_columns=(0, 1),
     )
 

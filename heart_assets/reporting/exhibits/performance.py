@@ -26,6 +26,7 @@ from heart_assets.science.evaluation.curves import AT_THRESHOLD
 from heart_assets.science.evaluation.performance import CALIBRATION_METRICS, headline_metrics
 from heart_assets.science.metrics.registry import METRICS
 from heart_assets.science.outcomes.registry import outcome_of
+from heart_assets.science.schemes.registry import scheme_of
 from heart_assets.science.statistics.estimates import ALPHA
 
 STANDINGS = {
@@ -47,6 +48,10 @@ TESTS = {
     "bootstrap": "Paired bootstrap",
     "wilcoxon": "Wilcoxon (paper 1)",
 }
+_FOLD_SLOPE = (
+    "The leaderboard’s slope differs: it is fitted once to all the held-out risks, which is more "
+    "reliable than the mean of the slopes within folds."
+)
 _POOLED = ("roc_auc", "pr_auc", "accuracy", "f1", "brier")
 _SENSITIVITY = ("roc_auc", "sensitivity", "specificity", "brier")
 _METRIC_GROUPS = {
@@ -59,10 +64,10 @@ _METRIC_GROUPS = {
         ("harrell_c", "uno_c", "wolbers_c", "scaled_brier"),
     ),
     "calibration_metrics": (
-        "Calibration in the held-out folds",
+        "Calibration in detail",
         ("observed_expected", "calibration_intercept", "calibration_slope", "ici", "ece"),
     ),
-    "call_metrics": ("Calls at the threshold", AT_THRESHOLD),
+    "call_metrics": ("Classification at the threshold", AT_THRESHOLD),
     "agreement_metrics": (
         "Agreement at the threshold",
         ("accuracy", "balanced_accuracy", "f1", "mcc", "kappa"),
@@ -72,7 +77,7 @@ _METRIC_GROUPS = {
 
 def leaderboard(results: Results) -> Iterator[Exhibit]:
     metrics = headline_metrics(results.tables)
-    columns = ("pr_auc", "brier", "accuracy", *CALIBRATION_METRICS)
+    columns = ("brier", *CALIBRATION_METRICS, "sensitivity", "specificity")
     rows = []
     for model in results.ranking:
         own = metrics.loc[model.model]
@@ -86,8 +91,13 @@ def leaderboard(results: Results) -> Iterator[Exhibit]:
                 "Better" if better else STANDINGS[model.standing],
             ]
         )
-    evaluation = results.study.evaluation
-    opening = f"Held-out results; the simplest of the best is {in_sentence(results.choice.label)}."
+    standings = (
+        f"The leader is the {'fitted model' if results.study.fits_models else 'score'} with the "
+        "highest ROC-AUC. “Equivalent” means that the 90% interval of the difference from it lies "
+        f"within ±{results.study.evaluation.margin:g}; “too few to say” means shown neither to "
+        "differ nor to be equivalent."
+    ) * (len(rows) > 1)
+    opening = "Held-out results. The marked row is the simplest of the best fitted models."
     if not results.study.fits_models:
         opening = "Nothing was fitted to this cohort."
     if when := outcome_of(results.study).by_when(results.study.data):
@@ -99,22 +109,27 @@ def leaderboard(results: Results) -> Iterator[Exhibit]:
             "Model",
             "ROC-AUC",
             "95% interval",
-            "PR-AUC",
             "Brier",
-            "Accuracy",
             "O/E",
             "Slope",
+            "Sensitivity",
+            "Specificity",
             "Against the leader",
         ],
         rows,
         f"{opening} A lower Brier score is better. Observed/expected events (O/E) and the "
         "calibration slope should be 1. "
-        f"Accuracy is at a threshold of {results.threshold_words}. “Equivalent” means "
-        f"that the 90% interval of the gap in ROC-AUC lies within ±{evaluation.margin:g}; “too few "
-        "to say” means shown neither to differ nor to be equivalent.",
+        f"Sensitivity and specificity are at a threshold of {results.threshold_words}. {standings}",
         text_columns=(0, 8),
         marked_row=results.choice.rank - 1,
     )
+
+
+def _basis(results: Results) -> str:
+    scheme = scheme_of(results.study)
+    if scheme.part:
+        return f"Means over the {scheme.part}s, with"
+    return "Means over the held-out folds, with" if scheme.resamples else "With"
 
 
 def all_metrics(results: Results) -> Iterator[Exhibit]:
@@ -123,14 +138,19 @@ def all_metrics(results: Results) -> Iterator[Exhibit]:
         if not (names := [metric for metric in group if metric in set(metrics["metric"])]):
             continue
         rows = [[label, *estimates(own, names, "mean")] for label, own in results.by_model(metrics)]
-        note = "Held-out means with 95% intervals."
+        note = f"{_basis(results)} 95% intervals."
+        if name in ("call_metrics", "agreement_metrics"):
+            note += f" The threshold is {results.threshold_words}."
+        if name == "calibration_metrics":
+            note += " ICI is the mean distance of the smooth curve from the diagonal."
+            note += f" {_FOLD_SLOPE}" * scheme_of(results.study).resamples
         for metric in names:
             own = metrics[metrics["metric"] == metric]
             if undefined := own["undefined_folds"].sum():
                 why = METRICS[metric].why_undefined(outcome_of(results.study).censors)
                 note += (
                     f" {METRICS[metric].label} is undefined, and left out, in {undefined} of "
-                    f"{undefined + own['folds'].sum()} fits: {why}."
+                    f"{undefined + own['folds'].sum()} evaluations: {why}."
                 )
             if (own["mean"].notna() & own["ci_low"].isna()).any():
                 note += f" {METRICS[metric].label} has no interval where it shows no variation."
@@ -145,7 +165,7 @@ def all_metrics(results: Results) -> Iterator[Exhibit]:
             for label, own in results.by_model(calibration)
         ],
         "With 95% intervals from resampling patients. A slope under 1 means that risks are too "
-        "extreme, and over 1 too close to the average. The leaderboard and the verdict use these "
+        "extreme, and over 1 too close together. The leaderboard and the verdict use these "
         "figures. The appendix has the means over folds, whose slopes run high when folds are "
         f"small. {reasons(calibration, CALIBRATION_METRICS)}",
     )
@@ -169,6 +189,14 @@ def against_leader(results: Results) -> Iterator[Exhibit]:
     auc = auc[(auc["model_a"] == leader.model) | (auc["model_b"] == leader.model)]
     names = [name for name in TESTS if name in set(auc["test"]) - {"corrected_t"}]
     wins = results["model_wins"].set_index("model")
+    scheme = scheme_of(results.study)
+    part = scheme.part or "fold"
+    contests = {
+        "fold_share": (f"{part.capitalize()}s won", f"{part}s"),
+        "bootstrap_share": ("Resamples won", "bootstrap resamples of the patients"),
+    }
+    if not (scheme.part or scheme.resamples):
+        del contests["fold_share"]
     rows = []
     for model in results.ranking:
         own = auc[(auc["model_a"] == model.model) | (auc["model_b"] == model.model)]
@@ -179,17 +207,14 @@ def against_leader(results: Results) -> Iterator[Exhibit]:
                 decimal(model.difference),
                 span(model.ci_low, model.ci_high),
                 *(p_value(adjusted[name]) if adjusted else NO_VALUE for name in names),
-                *(
-                    percent(share)
-                    for share in wins.loc[model.model, ["fold_share", "bootstrap_share"]]
-                ),
+                *(percent(share) for share in wins.loc[model.model, list(contests)]),
             ]
         )
     winner = results["winner_correction"].iloc[0]
     note = (
         f"Differences in ROC-AUC from {in_sentence(leader.label)}. The p-values have Holm’s "
-        "correction over all pairs, and the first decides. The last two columns say how often each "
-        "model comes first in a held-out fold, and in a bootstrap draw of the pooled risks."
+        "correction over all pairs, and the first decides. “Won” is the share of "
+        f"{', and of '.join(words for _, words in contests.values())} in which it comes first."
     )
     if winner["candidates"] > 1:
         note += (
@@ -197,11 +222,11 @@ def against_leader(results: Results) -> Iterator[Exhibit]:
             f"being picked among {winner['candidates']}, it scores "
             f"{with_interval(winner['corrected'], winner['ci_low'], winner['ci_high'])}."
         )
-    header = ["Model", "Gap", "95% interval", *(f"p, {TESTS[name]}" for name in names)]
+    header = ["Model", "Difference", "95% interval", *(f"p, {TESTS[name]}" for name in names)]
     yield Exhibit(
         "against_leader",
         "Each model against the leader",
-        [*header, "Folds won", "Draws won"],
+        [*header, *(heading for heading, _ in contests.values())],
         rows,
         note,
         marked_row=results.choice.rank - 1,
@@ -247,31 +272,6 @@ def _tests_summary(results: Results, tests: pd.DataFrame) -> Exhibit:
     )
 
 
-def thresholds(results: Results) -> Iterator[Exhibit]:
-    own = results.of_choice("threshold_metrics")
-    yield Exhibit(
-        "thresholds",
-        f"{results.choice.label} at several thresholds",
-        ["Threshold", "Called", *headings(AT_THRESHOLD), "Net benefit", "Treat all"],
-        [
-            [
-                f"{row.threshold:g}",
-                f"{row.true_positives + row.false_positives:,}",
-                *(
-                    decimal(getattr(row, name))
-                    for name in (*AT_THRESHOLD, "net_benefit", "treat_all")
-                ),
-            ]
-            for row in own.itertuples()
-        ],
-        "From the pooled held-out risks. Choose a threshold by the harms of a missed event and of "
-        "a needless treatment, not from this table. The net benefit of treating no one is 0."
-        + " The numbers called are weighted for censoring."
-        * outcome_of(results.study).censors,
-        marked_row=list(own["threshold"]).index(results.threshold),
-    )
-
-
 def behaviour(results: Results) -> Iterator[Exhibit]:
     yield Exhibit(
         "predictor_importance",
@@ -285,7 +285,7 @@ def behaviour(results: Results) -> Iterator[Exhibit]:
     yield Exhibit(
         "setting_stability",
         "Settings that the searches chose",
-        ["Model", "Setting", "Values, with the outer folds that chose each"],
+        ["Model", "Setting", "Values, with the number of training sets that chose each"],
         [
             [
                 label,
@@ -311,7 +311,8 @@ def behaviour(results: Results) -> Iterator[Exhibit]:
             for label, own in results.by_model(results["sensitivity_analyses"])
             for analysis, rows in own.groupby("analysis")
         ],
-        "The changed analysis minus the main one, with 95% intervals.",
+        "The changed analysis minus the main one, with 95% intervals. Sensitivity and specificity "
+        f"are at a threshold of {results.threshold_words}.",
         text_columns=(0, 1),
     )
 
@@ -339,10 +340,14 @@ def changes(results: Results) -> Iterator[Exhibit]:
         note += f" What changed: {changed.rstrip('.')}."
     if before["cohort_rows"] != now["cohort_rows"]:
         note += f" The cohort went from {before['cohort_rows']:,} to {now['cohort_rows']:,} rows."
+    titles = dict(zip(names, headings(names), strict=True))
+    if scheme_of(results.study).resamples and "calibration_slope" in titles:
+        titles["calibration_slope"] = "Mean slope within folds"
+        note += f" {_FOLD_SLOPE}"
     yield Exhibit(
         "since_last_run",
         "What moved since the last run",
-        ["Model", *headings(names)],
+        ["Model", *titles.values()],
         rows or [["No model’s figures moved", *[""] * len(names)]],
         note,
     )

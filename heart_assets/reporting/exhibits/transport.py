@@ -43,17 +43,25 @@ def _with_comparators(results: Results, name: str) -> Iterator[tuple[str, pd.Dat
             yield f" – {model.label}", results[name][results[name]["model"] == model.model]
 
 
+def _title(results: Results, where: str) -> str:
+    scores = sum(model.comparator and not model.recommended for model in results.ranking)
+    kind = "existing" if results.study.fits_models else "other"
+    also = f" and the {kind} score{'s' * (scores > 1)}" * bool(scores)
+    return f"{results.choice.label}{also} {where}"
+
+
 def subgroups(results: Results) -> Iterator[Exhibit]:
     yield Exhibit(
         "subgroups",
-        f"{results.choice.label} in subgroups",
+        _title(results, "in subgroups"),
         ["Subgroup", "Events", *headings(SUBGROUP_METRICS)],
         [
             _assessed(f"{column}: {level}{suffix}", rows, SUBGROUP_METRICS)
             for suffix, own in _with_comparators(results, "subgroup_metrics")
             for (column, level), rows in own.groupby(["subgroup", "level"], sort=False)
         ],
-        f"With 95% intervals. {MERGED_NOTE} "
+        "With 95% intervals. Sensitivity and specificity are at a threshold of "
+        f"{results.threshold_words}. {MERGED_NOTE} "
         f"{reasons(results.of_choice('subgroup_metrics'), SUBGROUP_METRICS)}",
     )
 
@@ -61,7 +69,7 @@ def subgroups(results: Results) -> Iterator[Exhibit]:
 def sites(results: Results) -> Iterator[Exhibit]:
     yield Exhibit(
         "sites",
-        f"{results.choice.label} at each site",
+        _title(results, "at each site"),
         ["Site", "Events", *headings(_TRANSPORT)],
         [
             _assessed(f"{site}{suffix}", rows, _TRANSPORT)
@@ -94,7 +102,7 @@ def sites(results: Results) -> Iterator[Exhibit]:
 def periods(results: Results) -> Iterator[Exhibit]:
     yield Exhibit(
         "periods",
-        f"{results.choice.label} in each period",
+        _title(results, "in each period"),
         ["Period", "Events", *headings(_TRANSPORT)],
         [
             _assessed(f"{period}{suffix}", rows, _TRANSPORT)
@@ -129,7 +137,8 @@ def case_mix(results: Results) -> Iterator[Exhibit]:
                 ]
                 for row in own.itertuples()
             ],
-            "Means and shares of the recorded values. Rare levels are not shown.",
+            "Means and shares of the recorded values. A standardised difference is in standard "
+            "deviations; under 0.1 is small. Rare levels are not shown.",
             text_columns=(0, 1),
         )
 
@@ -139,6 +148,10 @@ def external(results: Results) -> Iterator[Exhibit]:
     outcome = outcome_of(results.study)
     when = outcome.by_when(results.study.data)
     names = ("roc_auc", "observed_expected", "calibration_slope", "brier")
+    tested = (
+        f"p is {outcome.auc_words} test of ROC-AUC against {in_sentence(choice.label)}, with "
+        "Holm’s correction over all pairs. The order is that on the study’s own cohort. "
+    )
     for number, (file, scored) in enumerate(results["external_metrics"].groupby("file"), 1):
         against = {
             test.model_b if test.model_a == choice.model else test.model_a: p_value(test.p_adjusted)
@@ -148,14 +161,13 @@ def external(results: Results) -> Iterator[Exhibit]:
         first = scored.loc[scored["patients"].idxmax()]
         yield Exhibit(
             f"external_{number}",
-            f"The final models on {file}",
-            ["Model", *headings(names), "p"],
+            f"The {'final models' if results.study.fits_models else 'scores'} on {file}",
+            ["Model", *headings(names), *["p"] * bool(against)],
             [
-                [label, *estimates(own, names), against.get(own["model"].iloc[0], NO_VALUE)]
+                [label, *estimates(own, names)]
+                + [against.get(own["model"].iloc[0], NO_VALUE)] * bool(against)
                 for label, own in results.by_model(scored)
             ],
             f"{first['events']:,} of {first['patients']:,} patients have the event{when}. "
-            f"Intervals are 95%. p is {outcome.auc_words} test against {choice.label}, with Holm’s "
-            "correction over all pairs. The order is that on the study’s own cohort. "
-            f"{reasons(scored, names)}",
+            f"Intervals are 95%. {tested * bool(against)}{reasons(scored, names)}",
         )

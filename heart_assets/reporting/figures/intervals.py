@@ -21,12 +21,30 @@ from heart_assets.reporting.figures.canvas import (
     short,
 )
 from heart_assets.reporting.figures.model_panels import recommended
+from heart_assets.reporting.wording import threshold_words
+from heart_assets.science.evaluation.curves import chosen_threshold
 from heart_assets.science.evaluation.performance import CALIBRATION_METRICS
 
 _MAX_ROWS = 100
+_SHORT_NAME = 12
 _TRANSPORT = ("roc_auc", "observed_expected", "calibration_slope")
 _PREDICTION: dict[str, Any] = {"color": ORANGE, "linewidth": 5, "alpha": 0.45}
 SUMMARY: dict[str, Any] = {"color": INK, "marker": "D"}
+
+
+def _named_rows(
+    canvas: Canvas, labels: list[str], titles: list[str], legend: list[Any]
+) -> list[Axes]:
+    """Long names go above their rows: beside them, they would fill a phone's screen."""
+    if max(map(len, labels)) <= _SHORT_NAME:
+        return canvas.rows(labels, titles, legend)
+    grid = canvas.rows([""] * len(labels), titles, legend, row_height=0.36)
+    place = grid[0].get_yaxis_transform()
+    for row, label in enumerate(labels):
+        grid[0].text(0, row - 0.16, short(label, 56), va="bottom", transform=place)
+    for axes in grid:
+        axes.set_ylim(len(labels) - 0.7, -0.7)
+    return grid
 
 
 def ranking(canvas: Canvas, tables: Tables) -> None:
@@ -54,7 +72,7 @@ def ranking(canvas: Canvas, tables: Tables) -> None:
     if len(ranked) > 1:
         titles.append("Difference from the leader")
         legend.append(legend_entry(f"Margin of ±{margin:g}", color=PALE, linewidth=8))
-    scores, *gaps = canvas.rows(list(ranked["label"]), titles, legend)
+    scores, *gaps = _named_rows(canvas, list(ranked["label"]), titles, legend)
     for _, chosen, style in kinds:
         rows = np.flatnonzero(chosen)
         intervals(scores, rows, *auc.iloc[rows][["mean", "ci_low", "ci_high"]].T.values, **style)
@@ -121,6 +139,8 @@ def subgroups(canvas: Canvas, tables: Tables) -> None:
     names = ("roc_auc", "sensitivity", "specificity", "observed_expected")
     labels = [f"{row.subgroup}: {row.level} {_counts(row)}" for row in firsts.itertuples()]
     legend = [legend_entry(recommended(tables)["label"], color=BLUE, marker="o")]
+    threshold = threshold_words(canvas.study, chosen_threshold(tables))
+    legend.append(legend_entry(f"At a threshold of {threshold}", linestyle=""))
     grid = canvas.rows(labels, headings(names), legend)
     _metric_columns(grid, names, table)
     _mark_ideals(grid, names)

@@ -24,7 +24,7 @@ from heart_assets.reporting.wording import decimal, percent, threshold_words
 from heart_assets.science.evaluation.curves import chosen_threshold
 
 _BENCHMARK: dict[str, Any] = {"color": ORANGE, "linewidth": 1.1, "linestyle": "--"}
-_MAX_PANELS = 24
+MAX_PANELS = 24
 _UNIT = (-0.02, 1.02)
 
 
@@ -53,11 +53,18 @@ def _panels(
 def _curves(canvas: Canvas, tables: Tables, metric: str, reference: str) -> Iterator[Axes]:
     curves, choice = tables["discrimination_curves"], recommended(tables)
     means = tables["metrics"].set_index(["metric", "model"])["mean"]
-    legend = [legend_entry("The panel’s model", color=BLUE), legend_entry(reference, **REFERENCE)]
+    legend = [legend_entry(reference, **REFERENCE)]
     if len(tables["ranking"]) > 1:
-        legend.insert(1, legend_entry(choice["label"], **_BENCHMARK))
+        legend[:0] = [
+            legend_entry("The panel’s model", color=BLUE),
+            legend_entry(choice["label"], **_BENCHMARK),
+        ]
     is_roc = metric == "roc_auc"
-    labels = ("1 − specificity", "Sensitivity") if is_roc else ("Recall", "Precision")
+    labels = (
+        ("1 − specificity", "Sensitivity")
+        if is_roc
+        else ("Recall (sensitivity)", "Precision (PPV)")
+    )
 
     def trace(axes: Axes, curve: pd.DataFrame, **style: Any) -> None:
         recall = np.r_[0, curve["sensitivity"]]
@@ -71,7 +78,7 @@ def _curves(canvas: Canvas, tables: Tables, metric: str, reference: str) -> Iter
         if model != choice["model"]:
             trace(axes, curves[curves["model"] == choice["model"]], **_BENCHMARK)
         trace(axes, curve, color=BLUE)
-        area = f"Mean area {decimal(means[metric, model])}"
+        area = f"Area {decimal(means[metric, model])}"
         axes.text(0.97 if is_roc else 0.04, 0.04, area, ha="right" if is_roc else "left")
         axes.set(xlim=_UNIT, ylim=_UNIT)
         yield axes
@@ -93,7 +100,7 @@ _CALIBRATION_LABELS = ("Predicted risk", "Observed share with the event")
 
 def _calibration_legend() -> list[Artist]:
     return [
-        legend_entry("Lowess, with 95% band", color=BLUE),
+        legend_entry("Smooth curve, with 95% band", color=BLUE),
         legend_entry("Perfect calibration", **REFERENCE),
     ]
 
@@ -130,7 +137,7 @@ def _population_panels(
     ranking = tables["ranking"]
     labels = ranking[ranking["recommended"] | ranking["comparator"]].set_index("model")["label"]
     shown = curves[curves["model"].isin(labels.index)]
-    if groups := list(shown.groupby([column, "model"], sort=False))[:_MAX_PANELS]:
+    if groups := list(shown.groupby([column, "model"], sort=False))[:MAX_PANELS]:
         titles = [f"{short(labels[model], 22)}\n{short(part, 24)}" for (part, model), _ in groups]
         for axes, (_, curve) in zip(canvas.panels(titles, *look), groups, strict=True):
             yield axes, curve, shown
@@ -148,42 +155,6 @@ def external_calibration(canvas: Canvas, tables: Tables) -> None:
 
 def period_calibration(canvas: Canvas, tables: Tables) -> None:
     _calibration_by(canvas, tables, "period_calibration", "period")
-
-
-def _decision_look() -> tuple[str, str, list[Artist]]:
-    legend = [
-        legend_entry("Treat by the model", color=BLUE),
-        legend_entry("Treat all", **_BENCHMARK),
-        legend_entry("Treat none", **REFERENCE),
-    ]
-    return "Threshold risk", "Net benefit", legend
-
-
-def _decision_curve(axes: Axes, curve: pd.DataFrame, curves: pd.DataFrame) -> None:
-    top = max(curves["net_benefit"].max(), curves["treat_all"].max(), 0.001)
-    useful = curves.loc[curves["net_benefit"] > 0.02 * top, "threshold"]
-    axes.plot([0, 1], [0, 0], **REFERENCE)
-    axes.plot(curve["threshold"], curve["treat_all"], **_BENCHMARK)
-    axes.plot(curve["threshold"], curve["net_benefit"], color=BLUE)
-    axes.set(xlim=(0, min(1.0, 1.2 * max([top, *useful]))), ylim=(-0.15 * top, 1.08 * top))
-
-
-def decision_curves(canvas: Canvas, tables: Tables) -> None:
-    curves = tables["decision_curves"]
-    for axes, _, curve in _panels(canvas, tables, curves, *_decision_look()):
-        _decision_curve(axes, curve, curves)
-
-
-def external_decisions(canvas: Canvas, tables: Tables) -> None:
-    curves = tables["external_decision_curves"]
-    for panel in _population_panels(canvas, tables, curves, "file", *_decision_look()):
-        _decision_curve(*panel)
-
-
-def period_decisions(canvas: Canvas, tables: Tables) -> None:
-    curves = tables["period_decision_curves"]
-    for panel in _population_panels(canvas, tables, curves, "period", *_decision_look()):
-        _decision_curve(*panel)
 
 
 def risk_distributions(canvas: Canvas, tables: Tables) -> None:

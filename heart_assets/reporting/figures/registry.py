@@ -39,67 +39,72 @@ class RenderedFigure:
 
 
 _HERE = __package__
+# A caption must also be true of a study that fits nothing, and so holds nothing out.
+_DIAGONAL = (
+    "Where the curve lies above the diagonal the predicted risks are too low, and below it too "
+    "high. The curve is a lowess smooth, and its band is pointwise, from resampling patients."
+)
+_HELPS = "A model helps where its net benefit is above both treating everyone and treating no one."
 STUDY_FIGURES: tuple[FigureSpec, ...] = (
     FigureSpec(
         f"{_HERE}.intervals:ranking",
         "Discrimination",
-        "Mean held-out ROC-AUC, and each model’s paired difference from the best fitted model, "
-        "with 95% intervals. The intervals are not adjusted for the number of models; the "
-        "symbols are.",
+        "ROC-AUC as in the leaderboard, with 95% intervals: 0.5 is chance and 1 is perfect. The "
+        "intervals of any differences are not adjusted for the number of comparisons.",
         ("ranking", "metrics"),
         ignores=CALLS,
     ),
     FigureSpec(
         f"{_HERE}.model_panels:roc_curves",
         "ROC curves",
-        "Drawn from one pooled held-out risk for each row. The area printed is the mean over the "
-        "outer folds, as in the leaderboard.",
+        "Drawn from all the evaluated patients together. The area printed is the leaderboard’s "
+        "ROC-AUC.",
         ("ranking", "metrics", "discrimination_curves"),
         ignores=CALLS,
     ),
     FigureSpec(
         f"{_HERE}.model_panels:precision_recall_curves",
         "Precision–recall curves",
-        "Drawn from the same pooled risks. The area printed is the mean average precision over "
-        "the outer folds.",
+        "Drawn from the same risks. The area printed is the average precision (PR-AUC), as in the "
+        "appendix.",
         ("ranking", "metrics", "discrimination_curves"),
         ignores=CALLS,
     ),
     FigureSpec(
         f"{_HERE}.model_panels:calibration",
         "Calibration",
-        "Where the curve lies above the diagonal the model understates risk, and below it the "
-        "model overstates it. Bands are pointwise, from resampling patients.",
+        _DIAGONAL,
         ("ranking", "calibration_curves", "calibration_groups"),
     ),
     FigureSpec(
         f"{_HERE}.model_panels:risk_distributions",
         "Risks by outcome",
-        "A useful model puts the rows with the event to the right of those without it.",
+        "A useful model puts the patients with the event to the right of those without it.",
         ("ranking", "risk_distributions", "threshold_metrics"),
         reads=CALLS,
     ),
     FigureSpec(
         f"{_HERE}.incidence:incidence_by_risk",
         "Incidence by risk group",
-        "Aalen–Johansen curves in quarters of the held-out risks (fewer groups in a small cohort), "
-        "for the simplest of the best models and the best existing score. A curve that ends at "
-        "its dot is well calibrated.",
+        "Aalen–Johansen curves of the observed risk, in quarters of the predicted risk (fewer "
+        "in a small cohort). Where a curve ends at its dot, the group’s predicted risk is right.",
         ("ranking", "incidence_curves"),
         has_follow_up,
     ),
     FigureSpec(
-        f"{_HERE}.model_panels:decision_curves",
+        f"{_HERE}.decisions:decision_curves",
         "Decision curves",
         "A model helps at the thresholds where its net benefit is above both treating everyone "
-        "and treating no one.",
-        ("ranking", "decision_curves"),
+        "and treating no one. A net benefit of 0.01 is worth one more true positive in 100 "
+        "patients, with no more false ones. Each difference is on the patients that both have a "
+        "risk for; its 95% band takes the risks as given.",
+        ("ranking", "decision_curves", "benefit_differences", "threshold_metrics"),
     ),
     FigureSpec(
         f"{_HERE}.model_panels:confusion_matrices",
         "Confusion matrices",
-        "Calls at the study’s threshold from the pooled risks, so each row of the cohort counts "
-        "once. Percentages are of the outcome group.",
+        "A risk at or above the threshold is predicted positive. Percentages are of those with "
+        "the event, and of those without it.",
         ("ranking", "threshold_metrics"),
         has_no_follow_up,
         reads=CALLS,
@@ -123,7 +128,7 @@ STUDY_FIGURES: tuple[FigureSpec, ...] = (
         "Performance in subgroups",
         "With 95% intervals, which are not adjusted for the number of subgroups. Brackets give "
         "the patients with the event, out of all in the subgroup.",
-        ("ranking", "subgroup_metrics"),
+        ("ranking", "subgroup_metrics", "threshold_metrics"),
     ),
     FigureSpec(
         f"{_HERE}.intervals:sensitivity",
@@ -135,7 +140,7 @@ STUDY_FIGURES: tuple[FigureSpec, ...] = (
     FigureSpec(
         f"{_HERE}.intervals:site_forest",
         "Performance at each site",
-        "Each site is scored by a model trained on the others, with 95% intervals. Brackets give "
+        "With 95% intervals. No model was fitted here to the site that it scores. Brackets give "
         "the patients with the event, out of all. Very wide intervals run off the scale.",
         ("ranking", "site_metrics", "site_summaries"),
         by_site,
@@ -151,22 +156,22 @@ STUDY_FIGURES: tuple[FigureSpec, ...] = (
     FigureSpec(
         f"{_HERE}.intervals:external",
         "External validation",
-        "The final models on patients that took no part in training, with 95% intervals.",
+        "On patients from outside the study’s cohort, with 95% intervals.",
         ("ranking", "external_metrics"),
         has_external,
     ),
     FigureSpec(
         f"{_HERE}.model_panels:external_calibration",
         "Calibration on external data",
-        "The simplest of the best models, and any existing score. Bands are pointwise.",
+        _DIAGONAL,
         ("ranking", "external_calibration"),
         has_external,
     ),
     FigureSpec(
-        f"{_HERE}.model_panels:external_decisions",
+        f"{_HERE}.decisions:external_decisions",
         "Decision curves on external data",
-        "The simplest of the best models, and any existing score.",
-        ("ranking", "external_decision_curves"),
+        _HELPS,
+        ("ranking", "external_decision_curves", "threshold_metrics"),
         has_external,
     ),
     FigureSpec(
@@ -179,15 +184,15 @@ STUDY_FIGURES: tuple[FigureSpec, ...] = (
     FigureSpec(
         f"{_HERE}.model_panels:period_calibration",
         "Calibration in each period",
-        "The simplest of the best models, and any existing score. Bands are pointwise.",
+        _DIAGONAL,
         ("ranking", "period_calibration"),
         by_period,
     ),
     FigureSpec(
-        f"{_HERE}.model_panels:period_decisions",
+        f"{_HERE}.decisions:period_decisions",
         "Decision curves in each period",
-        "The simplest of the best models, and any existing score.",
-        ("ranking", "period_decision_curves"),
+        _HELPS,
+        ("ranking", "period_decision_curves", "threshold_metrics"),
         by_period,
     ),
     FigureSpec(

@@ -33,8 +33,10 @@ CALIBRATION = (
         "observed": number("The share with the event at that risk, by lowess."),
     }
     | INTERVAL
+    | {"support": integer("Rows from that risk to the nearer end of the range of risks.")}
 )
 AT_THRESHOLD = ("sensitivity", "specificity", "ppv", "npv")
+_USUAL_THRESHOLDS = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 
 
 @result(
@@ -60,7 +62,7 @@ def discrimination_curves(evidence: Evidence) -> Frames:
         yield pd.DataFrame({"model": model, **curve})
 
 
-def calibration_frames(evidence: Evidence, scored: Scored, models: list[str]) -> Frames:
+def calibration_frames(scored: Scored, models: list[str], draws: int, seed: int) -> Frames:
     """Each curve covers the central 99% of its model's risks."""
     for index, model in enumerate(models):
         own = scored.of_model(index)
@@ -68,12 +70,16 @@ def calibration_frames(evidence: Evidence, scored: Scored, models: list[str]) ->
             continue
         lowest, highest = np.quantile(own.risks, [0.005, 0.995])
         at = np.unique(np.linspace(lowest, highest, 41))
-        drawn = resample(own, partial(smooth_outcomes, at=at), evidence.draws, evidence.seed)
+        drawn = resample(own, partial(smooth_outcomes, at=at), draws, seed)
         observed = smooth_outcomes(own.tallies[0], at)[:, 0]
         observed, low, high = np.clip([observed, *percentile_interval(drawn[0])], 0, 1)
-        yield pd.DataFrame(
-            {"model": model, "risk": at, "observed": observed, "ci_low": low, "ci_high": high}
+        ordered = np.sort(own.risks[0])
+        below, above = (
+            np.searchsorted(ordered, at, "right"),
+            len(ordered) - ordered.searchsorted(at),
         )
+        curve = {"risk": at, "observed": observed, "ci_low": low, "ci_high": high}
+        yield pd.DataFrame({"model": model, **curve, "support": np.minimum(below, above)})
 
 
 @result(
@@ -82,7 +88,7 @@ def calibration_frames(evidence: Evidence, scored: Scored, models: list[str]) ->
     CALIBRATION,
 )
 def calibration_curves(evidence: Evidence) -> Frames:
-    return calibration_frames(evidence, evidence.pooled, evidence.models)
+    return calibration_frames(evidence.pooled, evidence.models, evidence.draws, evidence.seed)
 
 
 @result(
@@ -153,16 +159,19 @@ def decision_curves(evidence: Evidence) -> Frames:
     }
     | {name: number(f"{METRICS[name].label} at the threshold.") for name in AT_THRESHOLD}
     | BENEFIT
+    | {"shown": flag("Whether it is the study's own or near the event rate, and so in the report.")}
     | {"chosen": flag("Whether it is the study's threshold: as stated, or else the event rate.")},
     reads=CALLS,
 )
 def threshold_metrics(evidence: Evidence) -> Rows:
-    thresholds = table_thresholds(evidence.event_rate, evidence.threshold)
+    shown = table_thresholds(evidence.event_rate, evidence.threshold)
+    thresholds = np.union1d(shown, _USUAL_THRESHOLDS)
     cells = ("true_positives", "false_positives", "false_negatives", "true_negatives")
     for model, tally in evidence.pooled_tallies():
         for row in pd.DataFrame(benefit_curve(tally, thresholds)).to_dict("records"):
             cut = replace(tally, threshold=row["threshold"])
             values = np.concatenate([np.round(cut.confusion), measure(cut, AT_THRESHOLD)])[:, 0]
+            row["shown"] = row["threshold"] in shown
             row["chosen"] = row["threshold"] == evidence.threshold
             yield {"model": model, **row, **dict(zip(cells + AT_THRESHOLD, values, strict=True))}
 

@@ -32,7 +32,7 @@ def period_metrics(evidence: Evidence) -> Rows:
 )
 def period_calibration(evidence: Evidence) -> Frames:
     for fold, scored in parts(evidence):
-        for curve in calibration_frames(evidence, scored, evidence.models):
+        for curve in calibration_frames(scored, evidence.models, evidence.draws, evidence.seed):
             yield curve.assign(period=fold.label)
 
 

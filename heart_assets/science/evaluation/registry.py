@@ -2,6 +2,7 @@
 
 from heart_assets.science.evaluation import (
     behaviour,
+    benefit,
     comparison,
     curves,
     description,
@@ -26,6 +27,7 @@ EVALUATIONS = results_in(
     description,
     selection,
     curves,
+    benefit,
     behaviour,
     transport,
     horizons,

@@ -221,7 +221,10 @@ def external_comparisons(evidence: Evidence) -> Rows:
 )
 def external_calibration(evidence: Evidence) -> Frames:
     for file, models, scored in _external_files(evidence):
-        yield from (part.assign(file=file) for part in calibration_frames(evidence, scored, models))
+        yield from (
+            part.assign(file=file)
+            for part in calibration_frames(scored, models, evidence.draws, evidence.seed)
+        )
 
 
 @result(
