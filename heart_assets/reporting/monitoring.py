@@ -14,7 +14,7 @@ from heart_assets.reporting.exhibits.exhibit import (
 )
 from heart_assets.reporting.wording import count_of, decimal, listed, p_value
 from heart_assets.science.evaluation import monitoring
-from heart_assets.science.evaluation.monitoring import ALL, MONITORED
+from heart_assets.science.evaluation.monitoring import MONITORED, POOLED
 from heart_assets.science.metrics.registry import METRICS
 
 _MOST_NAMED = 6
@@ -40,16 +40,16 @@ def drift_warning(drift: pd.DataFrame) -> str:
 
 
 def _periods(rows: pd.DataFrame) -> str:
-    periods = [each for each in rows["period"].unique() if each != ALL]
+    periods = [each for each in rows["period"].unique() if each not in POOLED]
     if len(periods) > 3:
         return f"in {len(periods)} periods from {min(periods)} to {max(periods)}"
-    return f"in {listed(periods)}" if periods else "over all periods"
+    return f"in {listed(periods)}" if periods else f"over {rows['period'].iloc[0].lower()}"
 
 
 def drift_verdict(results: Results) -> str:
     sentences = [drift_warning(results["drift"])]
     for name, own in results["release_metrics"].groupby("model", sort=False):
-        tested = own[own["period"] != ALL].groupby("period")["p_value"].count() > 0
+        tested = own[~own["period"].isin(POOLED)].groupby("period")["p_value"].count() > 0
         if name not in set(results["drift"]["model"]):
             periods = count_of(len(tested), "period")
             sentences.append(f"No drift is shown for the release {name} in {periods}.")
@@ -71,7 +71,7 @@ def monitoring_methods(results: Results) -> Iterator[str]:
         "for the uncertainty of both. Drift was a change for the worse at "
         f"{monitoring.PERFORMANCE_ALPHA:g}, or a shift of at least {monitoring.LARGE_SHIFT:g} "
         f"standard deviations at {monitoring.SHIFT_ALPHA:g}, each with Bonferroni’s correction "
-        "over all periods and measures."
+        "over the measures in each period, and in the periods that were pooled."
     )
 
 

@@ -136,5 +136,6 @@ THRESHOLD_ASSETS = {
     *("figure_risk_distributions", "figure_confusion_matrices", "figure_subgroups"),
     *("added_value", "figure_sensitivity", "decision_curves", "figure_decision_curves"),
     *("benefit_differences",),
+    *("instability", "instability_by_risk", "figure_instability_plot"),
     *("report", "warehouse"),
 }

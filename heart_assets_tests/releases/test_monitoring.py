@@ -3,7 +3,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from heart_assets.reporting.monitoring import drift_warning
-from heart_assets.science.evaluation.monitoring import calendar_periods
+from heart_assets.science.evaluation.monitoring import POOLED, calendar_periods
 from heart_assets_tests.releases.monitoring import monitored, validated_release
 
 
@@ -13,7 +13,7 @@ def test_planted_drift_is_flagged_where_it_is_and_a_stable_series_is_not(kind):
     assert monitored(release, kind, 1)["drift"].empty
     drift = monitored(release, kind, 1, offset=1.2, older=7)["drift"]
     assert {"observed_expected", "age"} == set(drift["metric"].fillna(drift["predictor"]))
-    assert set(drift["period"]) <= {"2025-10", "2025-11", "2025-12", "All periods"}
+    assert set(drift["period"]) <= {"2025-10", "2025-11", "2025-12", *POOLED}
     assert "age has shifted (in 2025-10, 2025-11 and 2025-12)" in drift_warning(drift)
 
 

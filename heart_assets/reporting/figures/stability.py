@@ -14,7 +14,7 @@ from heart_assets.reporting.figures.canvas import (
     legend_entry,
     short,
 )
-from heart_assets.science.evaluation.monitoring import ALL, MONITORED
+from heart_assets.science.evaluation.monitoring import MONITORED, POOLED
 from heart_assets.science.metrics.registry import METRICS
 
 _MOST_SHOWN = 400  # patients; more would only make the file larger
@@ -78,14 +78,16 @@ def release_case_mix(canvas: Canvas, tables: Tables) -> None:
 
 def _over_time(canvas: Canvas, panels: list[Any], y_label: str) -> list[Any]:
     """Draws each panel's values by period. Returns its axes, its rows and their places."""
-    if not (periods := sorted({each for _, rows, _ in panels for each in rows["period"]} - {ALL})):
+    if not (
+        periods := sorted({each for _, rows, _ in panels for each in rows["period"]} - {*POOLED})
+    ):
         return []
     legend = [legend_entry("No drift shown", **_STEADY), legend_entry("Drift", **_DRIFTED)]
     legend.append(legend_entry("In the release’s study", **REFERENCE))
     grid = canvas.panels([title for title, *_ in panels], "Period", y_label, legend, shared=False)
     drawn = []
     for axes, (_, rows, drift) in zip(grid, panels, strict=True):
-        dated = rows[rows["period"] != ALL]
+        dated = rows[~rows["period"].isin(POOLED)]
         places, flagged = dated["period"].map(periods.index), dated["period"].isin(drift["period"])
         for marked, style in ((~flagged, _STEADY), (flagged, _DRIFTED)):
             axes.plot(places[marked], dated["value"][marked], **style)

@@ -17,7 +17,8 @@ from heart_assets.study import Study
 from heart_assets.tables import MODEL, integer, number, text
 
 MONITORED = ("roc_auc", "observed_expected", "calibration_slope")
-ALL, ABSENT = "All periods", "(missing or unknown)"
+LATEST, ALL = POOLED = "The latest three periods", "All periods"
+ABSENT = "(missing or unknown)"
 MOST_PERIODS, PERIOD_EVENTS = 24, 25
 TESTED_EVENTS = 10
 # Each is shared among all of a release's tests of its kind, by Bonferroni's rule.
@@ -25,7 +26,7 @@ PERFORMANCE_ALPHA, SHIFT_ALPHA = 0.03, 0.01
 LARGE_SHIFT = 0.25  # a standardised difference
 _DRAWS = 500
 _WIDTH = 3.92  # of a 95% interval, in standard errors
-_PERIOD = {"period": text(f"A month, a quarter, one or more years, or `{ALL}`.")}
+_PERIOD = {"period": text(f"A month, a quarter, one or more years, `{LATEST}` or `{ALL}`.")}
 _REFERENCE = {"reference": number("The same in the release's own study.")}
 _P = {"p_value": number("Against that, with the uncertainty of both. Unadjusted.")}
 
@@ -60,6 +61,8 @@ def _parts(evidence: Evidence) -> Iterator[tuple[str, dict[str, Any], str, np.nd
     assert cohort.date is not None
     events = int(cohort.sample.outcome.sum())
     periods = calendar_periods(cohort.date, min(events, len(cohort.sample) - events))
+    if len(periods) > 3:  # a recent change may be too slight for any one period to show
+        periods[LATEST] = np.concatenate(list(periods.values())[-3:])
     if len(periods) != 1:
         periods[ALL] = np.arange(len(cohort.sample))
     for name in cohort.released:

@@ -12,6 +12,8 @@ from heart_assets.science.fitting.model import FittedModel
 from heart_assets.science.fitting.training import imputed_rows, library_settings, row_weights
 from heart_assets.science.recipes.predictors import Predictor
 
+MOST_COLUMNS = 500  # coded, for intervals: a covariance grows with their square
+
 
 def summarise(model: FittedModel, sample: Sample) -> dict[str, Any]:
     """Each predictor's distribution. Of an additive model, also the mean of each coded column, and
@@ -42,6 +44,9 @@ def _distribution(column: Predictor, values: pd.Series, patient: np.ndarray) -> 
 
 def _sampling(model: FittedModel, sample: Sample) -> dict[str, Any]:
     plan, centres, fits = model.plan, [], []
+    if model.preprocessor.width > MOST_COLUMNS:
+        centre = model.preprocessor.transform(sample.predictors).mean(axis=0)
+        return {"centre": centre.tolist(), "covariance": None}
     with guarded(plan.engine, f"{plan.name} could not be given intervals") as learner:
         settings = library_settings(plan, model.params)
         for recipe, training in imputed_rows(plan, sample, row_weights(plan, sample)):
