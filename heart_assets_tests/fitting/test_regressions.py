@@ -153,7 +153,7 @@ def test_an_imputed_risk_depends_on_its_own_row_alone_and_survives_saving(name, 
     for row in np.flatnonzero(frame.isna().any(axis=1))[:5]:
         assert model.predict(frame.iloc[[row]]) == pytest.approx(risks[row], abs=1e-12)
     if name == "spline_regression":
-        assert zipfile.ZipFile(io.BytesIO(saved)).read("estimator").startswith(b'{"values"')
+        assert zipfile.ZipFile(io.BytesIO(saved)).namelist() == ["model.json"]
 
 
 def test_chained_imputation_recovers_a_slope_that_the_median_flattens():
