@@ -21,7 +21,8 @@ def instability_verdict(results: Results) -> str:
         f"{claim}When {in_sentence(results.choice.label)} is refitted on "
         f"{count_of(row.samples - row.failed, 'bootstrap sample')}{failed}, a patient’s risk "
         f"moves by {decimal(100 * row.mape, digits)} percentage points on average, and "
-        f"{percent(row.changed, 1)} of patients change sides of the threshold of {row.threshold:g}."
+        f"{percent(row.changed, 1)} of patients change sides of the threshold of "
+        f"{results.threshold_words}."
     )
 
 

@@ -64,6 +64,8 @@ def write_verdict(evidence: Evidence, before: str, after: str) -> Rows:
     judged += [discrimination.discrimination(case), discrimination.existing_scores(case)]
     judged += [Paragraph(further.added_predictors(case)), inside]
     judged += [*(each for each in outside if not each.bad_news), decisions.net_benefit(case)]
+    judged += [Paragraph(instability_verdict(case), case["instability"]["unstable"].any())]
+    judged += [Paragraph(drift_verdict(case), not case["drift"].empty)]
     judged.sort(key=lambda each: not each.bad_news)
     for model in (each for each in case.judged if each is not advised):
         judged += [risks.calibration(case, model), *risks.external(case, model)]
@@ -71,7 +73,6 @@ def write_verdict(evidence: Evidence, before: str, after: str) -> Rows:
     paragraphs = [before, opening.text, after, "" if size.severe else size.text]
     paragraphs += [further.horizon(case, evidence)]
     paragraphs += [each.text for each in judged]
-    paragraphs += [instability_verdict(case), drift_verdict(case)]
     paragraphs += [further.absent_scores(evidence), further.largest_shift(case)]
     paragraphs += [further.missing_data(case, evidence), data.audit(case)]
     yield {

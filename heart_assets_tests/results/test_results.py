@@ -212,7 +212,7 @@ def test_a_better_comparator_is_named_but_never_recommended():
     tables = trial(noisy_risks(LOG_ODDS, {"old": 0, "new": 3}), comparators=["old"])
     found = verdict(tables)
     assert found.recommended_model == "new"
-    assert found.headline.startswith("Keep the existing score old")
+    assert found.headline.startswith("Keep the existing score “old”")
     assert "is higher than that of new" in found.verdict
     assert "mcnemar" in set(tables["comparisons"]["test"])
 

@@ -95,7 +95,7 @@ def test_a_period_or_site_is_named_with_its_direction(scheme, where):
 )
 def test_an_unbeaten_score_is_kept(ours, why):
     found = verdict({"new": ours, "old": RIGHT})
-    assert found.headline.startswith(f"Keep the existing score old: {why}")
+    assert found.headline.startswith(f"Keep the existing score “old”: {why}")
     assert found.kept_score == "old"
     assert "none should be used" not in found.verdict
 
@@ -108,10 +108,10 @@ def test_a_score_that_wins_only_in_an_external_file_is_kept():
 
 def test_a_score_divided_by_four_is_judged_by_its_risks():
     kept = verdict({"new": NOISE, "old": RIGHT / 4})
-    assert kept.headline.startswith("The risks from the existing score old need recalibration")
-    assert "the existing score old is not shown to do more good" in kept.verdict
+    assert kept.headline.startswith("The risks from the existing score “old” need recalibration")
+    assert "the existing score “old” is not shown to do more good" in kept.verdict
     rival = verdict({"new": RIGHT, "old": RIGHT / 4})
-    assert rival.headline.startswith("new gives more accurate risks than the existing score old")
+    assert rival.headline.startswith("new gives more accurate risks than the existing score “old”")
     right, quartered = (verdict({"old": risk}, more=ALONE) for risk in (RIGHT, RIGHT / 4))
     assert (right.warns, quartered.warns) == (False, True)
     assert "too low on average" in quartered.headline
@@ -171,3 +171,9 @@ def test_risks_by_a_horizon_are_judged_alike(competing):
     found = verdict({"new": risk}, cohort, outside={"new": risk / 3}, data=data)
     assert "too low in the external file later.csv" in found.headline
     assert verdict({"new": NOISE, "old": risk}, cohort, data=data).kept_score == "old"
+
+
+def test_unstable_individual_risks_lead():
+    tables = tables_for(make_study(validation='scheme = "holdout"'), COHORT, {"new": RIGHT})
+    tables["instability"] = pd.DataFrame([{"unstable": True, "samples": 20, "failed": 20}])
+    assert tables["verdicts"]["headline"].item().startswith("Individual risks from new are too")

@@ -79,7 +79,9 @@ def _curves(canvas: Canvas, tables: Tables, metric: str, reference: str) -> Iter
             trace(axes, curves[curves["model"] == choice["model"]], **_BENCHMARK)
         trace(axes, curve, color=BLUE)
         area = f"Area {decimal(means[metric, model])}"
-        axes.text(0.97 if is_roc else 0.04, 0.04, area, ha="right" if is_roc else "left")
+        # A rare outcome's precision lies along the bottom.
+        height = 0.04 if is_roc or curve["precision"].iloc[-1] > 0.2 else 0.93
+        axes.text(0.97, height, area, ha="right")
         axes.set(xlim=_UNIT, ylim=_UNIT)
         yield axes
 

@@ -39,7 +39,7 @@ class Case(Results):
     def name(self, model: Any) -> str:
         if not model.comparator:
             return in_sentence(model.label)
-        return f"the {'existing ' * self.study.fits_models}score {model.label}"
+        return f"the {'existing ' * self.study.fits_models}score “{model.label}”"
 
     def subject(self, model: Any) -> str:
         """The name, to open a sentence."""

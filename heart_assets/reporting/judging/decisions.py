@@ -40,7 +40,7 @@ def _per_hundred(case: Case, row: pd.Series, sign: int = 1) -> str:
 def net_benefit(case: Case) -> Paragraph:
     gains = [(model, gain(case, model)) for model in case.judged if beats_chance(model)]
     shown = [(model, row) for model, row in gains if row is not None]
-    sentences = []
+    sentences: list[str] = []
     for model, row in shown:
         first = not sentences
         opening = f"At a threshold of {case.threshold_words}, acting" if first else "Acting"

@@ -74,6 +74,13 @@ def _trouble(case: Case, model: Any) -> str:
             f"The risks from {name} need recalibration before use: they are "
             f"{_some_faults(faults)}.{also}"
         )
+    if model is case.choice and case["instability"]["unstable"].any():
+        return (
+            f"Individual risks from {name} are too unstable to use: another sample of this size "
+            "would give many patients a different risk."
+        )
+    if model.model in set(case["drift"]["model"]):
+        return f"{case.subject(model)} has drifted since the study that developed it."
     if fell:
         return (
             f"{case.subject(model)} ranks patients clearly worse {some_of(fell, 2)} than in the "
@@ -134,7 +141,7 @@ def _of_scores(case: Case, after_trouble: bool) -> str:
 def _of_models(case: Case, guarded: bool) -> str:
     """After bad news, `guarded` names the first choice without advising its use."""
     choice, name = case.choice, case.name(case.choice)
-    prefer = f"Among the fitted models, {name} comes first" if guarded else f"Prefer {name}"
+    prefer = f"Among the fitted models, {name} is the first choice" if guarded else f"Prefer {name}"
     unbeaten = [score for score in case.existing if not case.exceeds(choice, score)]
     if bettered := [score for score in unbeaten if case.exceeds(score, choice, "log_loss")]:
         scores = listed([case.name(score) for score in bettered])
