@@ -11,8 +11,8 @@ from heart_assets.workflow.study_run import StudyRun
 
 FEWEST, FEWEST_TUNED, MOST = 20, 50, 200
 BATCH = 10
-SHARE = 0.1  # of the run's expected time
-OTHER_SECONDS = 7  # that any run spends on its start, results and report
+SHARE = 0.15  # of the expected time of the study's folds
+SPARE_SECONDS = 0.7  # a tenth of what any run spends on its start, results and report
 
 
 def bootstrap_tasks(run: StudyRun) -> list[Task]:
@@ -43,7 +43,7 @@ def _extent(run: StudyRun) -> tuple[int, bool]:
     model, fits = _recommended(run), run.fits
     folds = [task for name in fits.complete for task in fits.fold_tasks[name].values()]
     spent = sum(each.seconds for task in folds for each in (task, *task.after))
-    budget = SHARE * (OTHER_SECONDS + spent)
+    budget = SPARE_SECONDS + SHARE * spent
     if count := run.study.models.bootstrap_refits:
         return count, model.plan.searches
     tuned = model.plan.searches and FEWEST_TUNED * model.whole_fit_seconds(True) <= budget
