@@ -87,7 +87,8 @@ def missing_data(results: Results, evidence: Evidence) -> str:
         sentences.append(
             "A marker of a missing value (“indicator”) can leak the outcome, as when a test is not "
             "done because the patient has died. Rely on it only if values will be missing for the "
-            f"same reasons in use. The outcomes differ most in {name}: it is missing in "
+            f"same reasons in use. The outcomes differ most in "
+            f"{results.names.column(name)}: it is missing in "
             f"{percent(shares.loc[1, name])} of rows with the event and "
             f"{percent(shares.loc[0, name])} of the others."
         )
