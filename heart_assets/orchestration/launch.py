@@ -2,6 +2,7 @@
 
 import uuid
 from collections.abc import Collection
+from contextlib import closing
 
 import dagster as dg
 
@@ -11,12 +12,14 @@ from heart_assets.orchestration.event_log import keep_connections_open
 from heart_assets.orchestration.instance import PROCESS_TAG, open_instance, process_tag
 from heart_assets.orchestration.partitions import whole_range
 from heart_assets.orchestration.repository import Repository
-from heart_assets.orchestration.resources import QUIET, WORK
+from heart_assets.orchestration.resources import QUIET, WORK, Launch, worker_settings
 from heart_assets.orchestration.versions import due_assets
 from heart_assets.science.fitting.plan import plan_models
 from heart_assets.study import Study
 from heart_assets.workflow.graph import inspect_study
 from heart_assets.workflow.progress import Progress
+from heart_assets.workflow.study_run import StudyRun
+from heart_assets.workflow.workers import LocalWorkers, default_jobs
 
 
 def run_study(
@@ -27,16 +30,26 @@ def run_study(
     if models is not None and (not models or set(models) - set(names)):
         unknown = min(set(models) - set(names), default="")
         raise StudyError(f"{study.name} has no model {unknown!r}. Choose from: {', '.join(names)}.")
-    now, repository, run_id = inspect_study(home, study), Repository(home), str(uuid.uuid4())
+    now = inspect_study(home, study)
+    config = {key: value for key, value in workers.items() if value is not None}
+    jobs, scheduler = worker_settings(config)
+    with closing(LocalWorkers(jobs or default_jobs(), home.scratch)) as local:
+        if not (scheduler or now.is_stored("folds")):
+            local.warm_up()
+        left_out = set(names).difference(models or names)
+        _execute(now, Launch(progress, now, local), config, left_out)
+
+
+def _execute(now: StudyRun, launch: Launch, config: dict[str, object], left_out: set[str]) -> None:
+    repository, run_id = Repository(now.session.home), str(uuid.uuid4())
     if any(node.study is None for node in now.graph.values()):
         repository.add_bundled()
     repository.add_study(now)
-    job = repository.definitions(progress, now).resolve_job_def(f"run_{study.name}")
+    job = repository.definitions(launch).resolve_job_def(f"run_{now.study.name}")
     folds = list(job.partitions_def.get_partition_keys()) if job.partitions_def else []
-    config = {key: value for key, value in workers.items() if value is not None}
-    with open_instance(home) as instance:
+    with open_instance(now.session.home) as instance:
         keep_connections_open(instance)
-        due = due_assets(instance, now, set(names).difference(models or names))
+        due = due_assets(instance, now, left_out)
         try:
             result = job.execute_in_process(
                 instance=instance,

@@ -18,7 +18,7 @@ from heart_assets.orchestration.io_manager import VersionedValues
 from heart_assets.orchestration.metadata import declared_schema, escape_markdown
 from heart_assets.orchestration.partitions import partition_names
 from heart_assets.orchestration.report_server import ADDRESS_VARIABLE
-from heart_assets.orchestration.resources import QUIET, WORK, work_resource
+from heart_assets.orchestration.resources import QUIET, WORK, Launch, work_resource
 from heart_assets.orchestration.versions import key_of
 from heart_assets.study import Study, load_study, parse_study
 from heart_assets.warehouse.database import OFFLINE
@@ -27,7 +27,6 @@ from heart_assets.warehouse.querying import read_warehouse
 from heart_assets.warehouse.sql_files import load_project
 from heart_assets.workflow.catalog import require_own_name, study_files
 from heart_assets.workflow.graph import bundled_nodes, inspect_study
-from heart_assets.workflow.progress import Progress
 from heart_assets.workflow.study_run import StudyRun
 from heart_assets.workflow.values import Graph, Node
 
@@ -48,7 +47,7 @@ def all_definitions(home: Home) -> dg.Definitions:
             repository.add_broken(name, error)
             with suppress(HeartError):
                 repository.add_study(inspect_study(home, _last_published(home, path)), str(error))
-    return repository.definitions()
+    return repository.definitions(Launch())
 
 
 class Repository:
@@ -60,15 +59,13 @@ class Repository:
         self.broken: dict[dg.AssetKey, dg.AssetsDefinition] = {}
         self.faults: dict[str, str] = {}
 
-    def definitions(
-        self, progress: Progress | None = None, inspected: StudyRun | None = None
-    ) -> dg.Definitions:
+    def definitions(self, launch: Launch) -> dg.Definitions:
         # The run's private database, in which SQL runs and the next warehouse is built.
         database = str(self.home.scratch / "run.duckdb")
         shared = dg.Definitions(
             assets=list(self.broken.values()),
             resources={
-                WORK: work_resource(self.home, self.faults, progress, inspected),
+                WORK: work_resource(self.home, self.faults, launch),
                 "duckdb": DuckDBResource(database=database, connection_config=OFFLINE),
                 "io_manager": VersionedValues(self.home, self.nodes, self.studies),
             },

@@ -1,8 +1,9 @@
 """What a run's assets share: the home's lock, each study's values, and the queue of fits."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
 from typing import Any
 
 import dagster as dg
@@ -35,11 +36,21 @@ from heart_assets.workflow.session import Session
 from heart_assets.workflow.stale_marks import STOPPED, mark_stale
 from heart_assets.workflow.study_run import StudyRun
 from heart_assets.workflow.values import Graph, Node, Values
+from heart_assets.workflow.workers import LocalWorkers
 
 WORK = "heart"
 # Every event is on the run's page; the terminal is for progress and results.
 QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 Context = dg.AssetExecutionContext
+
+
+@dataclass(frozen=True)
+class Launch:
+    """What a command has ready for a run in its own process. A run from the UI has none of it."""
+
+    progress: Progress | None = None
+    inspected: Values | None = None
+    workers: LocalWorkers | None = None
 
 
 class Work:
@@ -172,9 +183,7 @@ class Work:
             raise dg.Failure(str(error), allow_retries=False) from None
 
 
-def work_resource(
-    home: Home, faults: dict[str, str], progress: Progress | None, inspected: Values | None
-) -> dg.ResourceDefinition:
+def work_resource(home: Home, faults: dict[str, str], launch: Launch) -> dg.ResourceDefinition:
     @dg.resource(
         description="The home's lock, and the workers that fit.",
         required_resource_keys={"duckdb", "io_manager"},
@@ -190,19 +199,18 @@ def work_resource(
     def work(context: dg.InitResourceContext) -> Iterator[Work]:
         assert context.instance and context.run and context.log
         run, instance, config = context.run, context.instance, context.resource_config
-        shown = progress or ProgressLines(context.log.info)
+        shown = launch.progress or ProgressLines(context.log.info)
         keep_connections_open(instance)
         instance.add_run_tags(
             run.run_id, {PROCESS_TAG: process_tag(run.run_id), ROWLESS_TAG: "true"}
         )
-        jobs = _jobs(str(config.get("jobs", os.environ.get("HEART_JOBS", ""))))
-        scheduler = config.get("scheduler") or os.environ.get("HEART_SCHEDULER")
+        jobs, scheduler = worker_settings(config)
         with exclusive(home, shown.say), context.resources.duckdb.get_connection() as connection:
             fail_orphans(instance)
             mend(home, shown.say)
-            session = Session(home, run.run_id, connection, shown, jobs, scheduler)
+            session = Session(home, run.run_id, connection, shown, jobs, scheduler, launch.workers)
             stored, study = context.resources.io_manager, run.tags.get(STUDY_TAG)
-            found = Work(session, instance, stored, faults, study, inspected)
+            found = Work(session, instance, stored, faults, study, launch.inspected)
             with closing(connection), session.lasting():
                 try:
                     yield found
@@ -214,7 +222,9 @@ def work_resource(
     return work
 
 
-def _jobs(text: str) -> int | None:
-    if text and not (text.isdecimal() and int(text) > 0):
-        raise dg.Failure(f"HEART_JOBS, or `jobs`, must be a whole number above 0, not {text!r}.")
-    return int(text) if text else None
+def worker_settings(config: Mapping[str, Any]) -> tuple[int | None, str | None]:
+    """The number of workers and the scheduler's address, from a run or the environment."""
+    jobs = str(config.get("jobs", os.environ.get("HEART_JOBS", "")))
+    if jobs and not (jobs.isdecimal() and int(jobs) > 0):
+        raise HeartError(f"HEART_JOBS, or `jobs`, must be a whole number above 0, not {jobs!r}.")
+    return int(jobs) if jobs else None, config.get("scheduler") or os.environ.get("HEART_SCHEDULER")

@@ -27,10 +27,11 @@ class Session:
         progress: Progress,
         jobs: int | None = None,
         scheduler: str | None = None,
+        started: LocalWorkers | None = None,
     ) -> None:
         self.home, self.run_id, self.connection = home, run_id, connection
         self.fitter = Fitter(FoldStore(home.store), lambda: self.workers, progress)
-        self._jobs, self._scheduler = jobs, scheduler
+        self._jobs, self._scheduler, self._started = jobs, scheduler, started
         self._cleanup = ExitStack()
 
     @cached_property
@@ -39,7 +40,7 @@ class Session:
 
     @cached_property
     def local_workers(self) -> Workers:
-        workers = LocalWorkers(self._jobs or default_jobs(), self.home.scratch)
+        workers = self._started or LocalWorkers(self._jobs or default_jobs(), self.home.scratch)
         self._cleanup.callback(workers.close)
         return workers
 

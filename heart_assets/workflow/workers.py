@@ -1,8 +1,10 @@
 """Where tasks run: single-threaded local processes, or a Dask cluster."""
 
 import copy
+import gc
 import os
 import pickle
+import shutil
 import signal
 import threading
 import time
@@ -10,9 +12,11 @@ from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, Executor, Future
 from dataclasses import dataclass
 from functools import lru_cache
+from importlib import import_module
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import gettempdir
 from typing import Any
+from uuid import uuid4
 
 import psutil
 from joblib.externals import loky
@@ -60,9 +64,10 @@ class LocalWorkers(Workers):
 
     def __init__(self, jobs: int, scratch: Path | None = None) -> None:
         """Shared rows and compiled networks lie in a private folder of `scratch`, until `close`."""
-        self.size, self._folder = jobs, TemporaryDirectory(dir=scratch, ignore_cleanup_errors=True)
+        # Made when first needed: workers may start before their run has the home's lock.
+        self.size, self._folder = jobs, Path(scratch or gettempdir(), f"workers-{uuid4()}")
         compiled = {
-            "JAX_COMPILATION_CACHE_DIR": str(Path(self._folder.name, "compiled")),
+            "JAX_COMPILATION_CACHE_DIR": str(self._folder / "compiled"),
             "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0.05",
             "JAX_COMPILATION_CACHE_MAX_SIZE": str(COMPILED_BYTES),  # a limit also makes it lock
         }
@@ -70,8 +75,14 @@ class LocalWorkers(Workers):
             jobs, env=ONE_THREAD | compiled, initializer=_prepare_worker, initargs=(os.getpid(),)
         )
 
+    def warm_up(self) -> None:
+        """Lets the workers load their libraries while this process loads its own."""
+        for _ in range(self.size):
+            self.submit(_import_libraries)
+
     def share(self, key: str, value: Any) -> Any:
-        if not (file := Path(self._folder.name, key)).exists():
+        self._folder.mkdir(0o700, exist_ok=True)
+        if not (file := self._folder / key).exists():
             file.write_bytes(pickle.dumps(value, protocol=5))
         return _InFile(file)
 
@@ -85,7 +96,7 @@ class LocalWorkers(Workers):
 
     def close(self) -> None:
         self._pool.shutdown(kill_workers=True)
-        self._folder.cleanup()
+        shutil.rmtree(self._folder, ignore_errors=True)
 
 
 @dataclass(frozen=True)
@@ -140,6 +151,15 @@ def _prepare_worker(parent: int) -> None:
     # loky would take the import of a model library for a leak, and restart the worker.
     loky.process_executor._MAX_MEMORY_LEAK_SIZE = float("inf")
     threading.Thread(target=_exit_with_parent, args=(parent,), daemon=True).start()
+
+
+def _import_libraries() -> None:
+    gc.disable()
+    for module in ("workflow.tasks", "workflow.outputs", "reporting.figures.canvas"):
+        import_module(f"heart_assets.{module}")
+    import_module("sklearn.linear_model")
+    gc.freeze()
+    gc.enable()
 
 
 def _exit_with_parent(parent: int) -> None:

@@ -12,6 +12,8 @@ from heart_assets.science.learners.base import Learner, Training, Trial
 from heart_assets.science.learners.registry import Settings
 from heart_assets.science.statistics.penalised import Likelihood
 
+NEWTON_COLUMNS = 100  # a step's cost grows with their square
+
 
 class Logistic(Learner):
     """A fit is scikit-learn's estimator or, once it was saved, its intercept and slopes."""
@@ -21,6 +23,9 @@ class Logistic(Learner):
 
     def respond_in_turn(self, path: list[Settings], trial: Trial) -> Iterator[np.ndarray]:
         training = trial.training
+        if path[0].keys() <= {"C", "max_iter"} and training.matrix.shape[1] <= NEWTON_COLUMNS:
+            yield from _newton_path(path, trial)
+            return
         model = self.build(path[0] | {"warm_start": True}, training.seed)
         for settings in path:
             model.set_params(**settings)
@@ -59,3 +64,16 @@ class Logistic(Learner):
         first.coef_ = np.mean([each.coef_ for each in estimators], axis=0)
         first.intercept_ = np.mean([each.intercept_ for each in estimators], axis=0)
         return [first]
+
+
+def _newton_path(path: list[Settings], trial: Trial) -> Iterator[np.ndarray]:
+    """The same optima, without the checks that are most of an estimator's time on few rows."""
+    training = trial.training
+    ones = np.ones(len(training.outcome))
+    weight = ones if training.weight is None else training.weight
+    likelihood = Likelihood(np.column_stack([ones, training.matrix]), training.outcome, weight)
+    fit = np.zeros(likelihood.design.shape[1])
+    for settings in path:
+        ridge = (np.arange(len(fit)) > 0) / settings["C"]
+        fit = likelihood.maximise(ridge, 0, fit)
+        yield expit(fit[0] + trial.matrix @ fit[1:])
