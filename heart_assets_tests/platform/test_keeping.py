@@ -86,7 +86,7 @@ def test_dagster_holds_no_row(finished_home):
 
 
 def test_forgetting_asks_and_then_leaves_no_trace(home, expected_predictions):
-    frame = cohort_frame(seed=5).assign(mrn=[f"ZQ{row:03}XK" for row in range(120)])
+    frame = cohort_frame(seed=5).assign(mrn=[f"ZQXK-0{row:03}" for row in range(120)])
     options = {"name": "secret", "id": "mrn", "models": ["logistic_regression"], "jobs": 1}
     run_study(frame, "event", settings=QUICK, **options)
     with connect(Home(home).warehouse) as session:
@@ -94,13 +94,13 @@ def test_forgetting_asks_and_then_leaves_no_trace(home, expected_predictions):
     results = run_study(frame[10:], "event", settings=QUICK, **options)
     own_file = results.report.with_name("comments.txt")
     own_file.write_text("mine")
-    assert files_holding(home, "ZQ0")
+    assert files_holding(home, "ZQXK-0")
 
     assert "--yes" in heart(home, "forget", "secret", succeeds=False, input="").stderr
     assert query(home, "select count(*) from cohorts.secret") == [(110,)]
     heart(home, "forget", "secret", input="y\n")
 
-    assert files_holding(home, "ZQ0") == []
+    assert files_holding(home, "ZQXK-0") == []
     assert [path for path in home.rglob("*") if "secret" in str(path.relative_to(home))] == [
         own_file.parent,
         own_file,
