@@ -12,7 +12,12 @@ from heart_assets.workflow.catalog import find_study, require_own_name, study_fi
 from heart_assets.workflow.freshness import stale_reasons
 
 DEFAULT_STUDY = "cleveland"
-HEADINGS = {"accuracy": "Accuracy", "brier": "Brier", "calibration_slope": "Cal. slope"}
+HEADINGS = {
+    "sensitivity": "Sensitivity",
+    "specificity": "Specificity",
+    "brier": "Brier",
+    "calibration_slope": "Cal. slope",
+}
 
 
 def execute(arguments: argparse.Namespace) -> int:
@@ -67,14 +72,15 @@ def _print_results(home: Home, name: str, record: Published) -> None:
         rows.setdefault(row["model"], {})[row["metric"]] = row
     width = max(map(len, [*rows, "Model"])) + 2
     print(f"\n{name}{', a replication as published' if record['as_published'] else ''}\n")
-    headings = "".join(f"{heading:>12}" for heading in HEADINGS.values())
+    headings = "".join(f"{heading:>13}" for heading in HEADINGS.values())
     print(f"{'Model':{width}}{'ROC-AUC (95% interval)':24}{headings}")
     for model, metrics in sorted(rows.items(), key=lambda item: -(item[1]["roc_auc"]["mean"] or 0)):
         mean, low, high = (
             _figure(metrics["roc_auc"][key]) for key in ("mean", "ci_low", "ci_high")
         )
-        others = "".join(f"{_figure(metrics[metric]['mean']):>12}" for metric in HEADINGS)
+        others = "".join(f"{_figure(metrics[metric]['mean']):>13}" for metric in HEADINGS)
         print(f"{model:{width}}{f'{mean} ({low} to {high})':24}{others}")
+    print(f"Sensitivity and specificity are at a risk of {100 * record['threshold']:.3g}%.")
     if record["unfitted"]:
         print(textwrap.fill(f"Not fitted: {', '.join(record['unfitted'])}.", 100))
     for paragraph in filter(None, record["verdict"].splitlines()):

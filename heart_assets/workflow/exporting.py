@@ -17,6 +17,7 @@ from heart_assets.study import Label, parse_study
 from heart_assets.warehouse.generations import published_studies
 from heart_assets.warehouse.querying import read_warehouse
 from heart_assets.workflow.final_models import load_final_model, model_warnings
+from heart_assets.workflow.outputs import TABLES
 from heart_assets.workflow.release_files import release_files
 
 
@@ -49,14 +50,16 @@ def export_release(
     except BaseException:
         shutil.rmtree(folder)
         raise
-    return release, [*warnings, *release.about["warnings"], *notes]
+    return release, list(dict.fromkeys([*warnings, *release.about["warnings"], *notes]))
 
 
 def _published_results(home: Home, study: str) -> Results:
+    """The study's summaries, and none of its rows."""
+    summaries = [name for name, table in TABLES.items() if "row_id" not in table.columns]
     with read_warehouse(home) as warehouse:
         tables = {
             name: warehouse.execute(f"from {name} where study = ?", [study]).df()
-            for name in ("studies", *about.TABLES)
+            for name in ("studies", *summaries)
         }
     parsed = parse_study(tables["studies"]["study_file"][0], Path(f"{study}.toml"))
     labels = published_studies(home)[study].get("labels", {})  # with those of its data files

@@ -52,6 +52,8 @@ def model_warnings(home: Home, study: str) -> list[str]:
         warnings.append(f"The model is stale: {'; '.join(reasons)}. To renew it: heart run {study}")
     if not record["beats_chance"]:
         warnings.append("In validation, the study's models did no better than chance.")
+    elif record.get("warning"):
+        warnings.append(f"The study's verdict: {record['warning']}")
     return warnings
 
 

@@ -27,7 +27,7 @@ from heart_assets.workflow.outputs import TABLES, write_report
 from heart_assets.workflow.study_run import StudyRun
 from heart_assets.workflow.tasks import requirements
 
-LEADERBOARD_METRICS = ("roc_auc", "accuracy", "brier", "calibration_slope")
+LEADERBOARD_METRICS = ("roc_auc", "sensitivity", "specificity", "brier", "calibration_slope")
 EDITABLE = (".docx", ".tex")
 HISTORY_METRICS = ("roc_auc", "pr_auc", "accuracy", "brier", "log_loss", "calibration_slope")
 
@@ -177,6 +177,8 @@ def _entry(run: StudyRun, report: dict[Path, bytes]) -> Published:
         "recommended_model": verdict["recommended_model"],
         "beats_chance": bool(verdict["beats_chance"]),
         "verdict": verdict["verdict"],
+        "warning": verdict["headline"] if verdict["warns"] else None,
+        "threshold": run.evidence.threshold,
         "leaderboard": json.loads(shown.to_json(orient="records")),
     }
 

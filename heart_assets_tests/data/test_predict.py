@@ -263,7 +263,7 @@ def edited(heart_home, monkeypatch):
     home.studies.mkdir(parents=True)
     path = home.studies / "s.toml"
 
-    def warnings_after(before, after):
+    def warnings_after(before, after, **more):
         path.write_text(f'[data]\nfiles = "a.csv"\n{before}')
         fingerprint = inputs_on_disk(path, {}).fingerprint
         record = {
@@ -271,12 +271,17 @@ def edited(heart_home, monkeypatch):
             "fingerprint": fingerprint,
             "outputs": {},
             "beats_chance": True,
-        }
+        } | more
         monkeypatch.setattr(final_models, "published_studies", lambda _: {"s": record})
         path.unlink() if after is None else path.write_text(f'[data]\nfiles = "a.csv"\n{after}')
         return " ".join(final_models.model_warnings(home, "s"))
 
     return warnings_after
+
+
+def test_a_verdict_against_the_model_is_repeated(edited):
+    study = 'outcome = "died"\n'
+    assert "Do not use it" in edited(study, study, warning="Do not use it.")
 
 
 def test_a_stale_model_says_why(edited):

@@ -14,7 +14,6 @@ from heart_assets.science.outcomes.horizons import horizon_words
 from heart_assets.science.schemes.registry import scheme_of
 from heart_assets.science.statistics.estimates import ALPHA
 
-TABLES = ("metrics", "pooled_calibration", "ranking", "class_balance", "findings", "instability")
 SHOWN = ("roc_auc", "observed_expected", "calibration_slope", "brier")
 
 
@@ -57,6 +56,8 @@ def _warnings(results: Results, own: Any) -> list[str]:
         found.append("It was fitted with balanced class weights, which distorts its risks.")
     if own.recommended and results["instability"]["unstable"].any():
         found.append("Its individual risks are too unstable to use.")
+    if (verdict := results["verdicts"].iloc[0])["warns"]:
+        found.append(f"The study's verdict: {verdict['headline']}")
     return found
 
 
