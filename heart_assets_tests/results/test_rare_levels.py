@@ -7,7 +7,10 @@ import pandas as pd
 import pytest
 
 from heart_assets.science.evaluation.levels import as_levels
+from heart_assets.science.fitting.equation import odds_ratios
+from heart_assets.science.fitting.model import fit_model
 from heart_assets_tests.data.examples import patients, prepared
+from heart_assets_tests.fitting.examples import plan_of
 from heart_assets_tests.results.studies import make_cohort, make_study, noisy_risks, tables_for
 
 
@@ -39,6 +42,22 @@ def test_the_descriptive_tables_count_patients_not_rows():
         text = tables[name].to_csv()
         assert "hospice" not in text
         assert "and rarer levels" in text
+
+
+@pytest.mark.parametrize("rows", [12, 200])  # with 200 it is the commonest level
+@pytest.mark.parametrize(("held_by", "named"), [(4, False), (5, True)])
+def test_odds_ratios_count_patients_not_rows(rows, held_by, named):
+    sample, row = make_cohort()[0].sample, np.arange(300)
+    ward = np.where(row < rows, "hospice", np.where(row % 3, "west", "east"))
+    sample = replace(
+        sample,
+        predictors=sample.predictors[["age"]].assign(ward=ward),
+        categorical=("ward",),
+        patient=np.where(row < rows, row % held_by, row),
+    )
+    model = fit_model(plan_of("spline_regression"), {"penalty": 1, "curve_penalty": 1}, sample)
+    ratios = odds_ratios(model, sample).query("predictor == 'ward'")
+    assert {*ratios["level"], *ratios["reference"]} == {"east", "west", *["hospice"] * named}
 
 
 def test_findings_and_the_list_of_columns_quote_no_rare_text():

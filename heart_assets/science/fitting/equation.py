@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.special import ndtri
 
 from heart_assets.science.cohort import Sample
-from heart_assets.science.evaluation.levels import MIN_PATIENTS
+from heart_assets.science.evaluation.levels import MIN_PATIENTS, count_patients
 from heart_assets.science.fitting.guard import guarded
 from heart_assets.science.fitting.model import FittedModel
 from heart_assets.science.fitting.training import library_settings, training_rows
@@ -107,7 +107,8 @@ def effects(model: FittedModel, sample: Sample) -> pd.DataFrame:
 
 
 def odds_ratios(model: FittedModel, sample: Sample) -> pd.DataFrame:
-    """From a number's lower quartile to its upper, and from the commonest level to each other."""
+    """From a number's lower quartile to its upper, and from the commonest level to each other.
+    A level that few patients hold is left out, however many rows they have."""
     parts = []
     for column, known in _recorded(model, sample):
         if column.kind == "numeric":
@@ -116,9 +117,16 @@ def odds_ratios(model: FittedModel, sample: Sample) -> pd.DataFrame:
                 low, high = known.min(), known.max()
             parts.append(_contrasts(model, column, [high], low))
         else:
-            common = known.value_counts() >= MIN_PATIENTS
-            others = [level for level in column.levels if level != column.fill and common[level]]
-            parts += [_contrasts(model, column, others, column.fill)] if others else []
+            values = sample.predictors[column.name]
+            common = [
+                level
+                for level in column.levels
+                if count_patients((values == level).to_numpy(), sample.patient) >= MIN_PATIENTS
+            ]
+            if len(common) > 1:
+                base = column.fill if column.fill in common else known[known.isin(common)].mode()[0]
+                common.remove(base)
+                parts.append(_contrasts(model, column, common, base))
     return _named_ratio(model, _table(parts))
 
 
