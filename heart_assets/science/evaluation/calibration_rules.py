@@ -8,6 +8,8 @@ import pandas as pd
 
 GOOD_RATIO = (0.9, 1.1)
 GOOD_SLOPE = (0.8, 1.25)
+# Three checks share one 5% of false alarms, so 95% intervals decide at Bonferroni's 98.3%.
+JOINT_WIDENING = 1.22
 # The curve is off where the observed odds differ from the predicted by this factor. Its band has
 # many points, so it is widened, and must clear a second factor and not only the diagonal.
 CURVE_FACTOR, BAND_FACTOR, WIDENING = 1.5, 1.15, 1.4
@@ -45,9 +47,11 @@ def judge_calibration(
 
 
 def _side(row: pd.Series, low: float, high: float, strict: bool) -> int:
-    if row["value"] < low and row["ci_high"] < (low if strict else 1):
+    value, widening = row["value"], 1 if strict else JOINT_WIDENING
+    bottom, top = (value + widening * (row[end] - value) for end in ("ci_low", "ci_high"))
+    if value < low and top < (low if strict else 1):
         return -1
-    return int(row["value"] > high and row["ci_low"] > (high if strict else 1))
+    return int(value > high and bottom > (high if strict else 1))
 
 
 def _curve_faults(curve: pd.DataFrame, rate: float) -> tuple[bool, Any]:
