@@ -105,7 +105,7 @@ def gap_pattern_findings(
     action = (
         "Models may learn who was measured: from imputed values, or from the markers that "
         '`missing_data = "indicator"` adds. '
-        "With several sites, validate by leave_one_site_out."
+        "With several sites, only held-out sites (leave_one_site_out) show whether a model travels."
     )
     where = example_rows(source, rows)
     return [Finding("informative_gaps", "warning", message, action, None, len(rows), where)]

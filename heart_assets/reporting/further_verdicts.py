@@ -1,6 +1,7 @@
 """The verdict's paragraphs on added predictors, existing scores, missing values and time."""
 
 from heart_assets.reporting.exhibits.exhibit import Results
+from heart_assets.reporting.methods.paragraphs import SENSITIVITY_WORDS
 from heart_assets.reporting.wording import (
     decimal,
     in_sentence,
@@ -74,12 +75,13 @@ def missing_data(results: Results, evidence: Evidence) -> str:
     sentences = []
     if len(compared):
         changes = [
-            f"“{row['analysis']}” by {paired_difference(row, 3)}" for _, row in compared.iterrows()
+            f"by {paired_difference(row, 3)} {SENSITIVITY_WORDS[row['analysis']]}"
+            for _, row in compared.iterrows()
         ]
         sentences.append(
             f"A predictor of {in_sentence(choice.label)} is missing in {percent(share)} of its "
-            f"rows. Against “{plan.missing_data}”, the other treatments change its ROC-AUC: "
-            f"{listed(changes)}."
+            f"rows. The main analysis fits it {SENSITIVITY_WORDS[plan.missing_data]}. Its "
+            f"ROC-AUC changes {listed(changes)}."
         )
     if share and any(TREATMENTS[name].marks for name in (plan.missing_data, *compared["analysis"])):
         shares = sample.predictors.isna().groupby(sample.endpoint.event.astype(int)).mean()

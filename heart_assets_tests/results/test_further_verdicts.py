@@ -12,3 +12,13 @@ def test_a_marker_is_warned_of_only_where_the_model_has_one(without, warned):
     study, (cohort, log_odds) = make_study("", "repeats = 2", more=models + entry), make_cohort()
     [verdict] = tables_for(study, cohort, noisy_risks(log_odds, {"a": 0.5}))["verdicts"]["verdict"]
     assert ("The outcomes differ most in marker" in verdict) == warned
+
+
+def test_each_treatment_of_missing_values_is_named_in_words():
+    models = '[models]\nnames = ["a"]\nmissing_data = "simple"\n[models.a]\nlearner = "elastic_net"'
+    study, (cohort, log_odds) = make_study("", "repeats = 2", more=models), make_cohort()
+    tables = tables_for(study, cohort, noisy_risks(log_odds, {"a": 0.5}))
+    tables["sensitivity_predictions"] = tables["predictions"].assign(analysis="indicator")
+    [verdict] = tables["verdicts"]["verdict"]
+    assert "with single imputation. Its ROC-AUC changes by 0.000" in verdict
+    assert "with missing indicators." in verdict

@@ -32,7 +32,7 @@ def test_scores_alone_are_never_called_held_out(scheme, tmp_path):
     shown = page.xpath("//*[@id='verdict' or starts-with(@class, 'exhibit')]")
     texts = [each.text_content() for each in shown]
     of_models = ("importance", "learning_curves", "effect_curves")
-    texts += [spec.caption for spec in FIGURES if spec.name not in of_models]
+    texts += [each.caption + each.note(study) for each in FIGURES if each.name not in of_models]
     assert [text for text in texts if OF_FITTING.search(text)] == []
 
 

@@ -8,6 +8,7 @@ import pytest
 from scipy.special import expit
 
 from benchmarks import calibration_rule
+from heart_assets.science.evaluation.calibration_rules import judge_calibration
 from heart_assets.science.statistics.follow_up import FollowUp
 from heart_assets_tests.results.studies import make_cohort, make_study, noisy_risks, tables_for
 
@@ -73,7 +74,8 @@ def test_a_tiny_external_file_confirms_nothing():
 
 
 @pytest.mark.parametrize(
-    ("scheme", "where"), [("temporal", "in the period 20"), ("leave_one_site_out", "site site 2")]
+    ("scheme", "where"),
+    [("temporal", "in the period 20"), ("leave_one_site_out", "at site “site 2”")],
 )
 def test_a_period_or_site_is_named_with_its_direction(scheme, where):
     last = np.arange(1500) >= 1250 if scheme == "temporal" else COHORT.site == "site 2"
@@ -130,6 +132,28 @@ def test_the_curve_of_right_risks_is_seldom_called_wrong(rate, rows):
     random = np.random.default_rng(0)
     runs = (calibration_rule.right(rate, rows, random) for _ in range(30))
     assert sum(calibration_rule.judged(*run, random).point is not None for run in runs) <= 2
+
+
+@pytest.mark.parametrize(("low", "grade"), [(1.02, "unsure"), (1.08, "wrong")])
+def test_an_interval_that_barely_excludes_one_is_no_fault(low, grade):
+    ratio, slope = (
+        pd.Series({"value": value, "ci_low": end, "ci_high": 2 * value - end})
+        for value, end in ((1.3, low), (1, 0.8))
+    )
+    curve = pd.DataFrame(columns=["risk", "observed", "ci_low", "ci_high", "support"])
+    assert judge_calibration(ratio, slope, curve, 0.3).grade == grade
+
+
+def test_faults_at_every_site_make_a_short_headline_and_the_figures_follow():
+    risk = expit(LOG_ODDS + np.array([-2, -1.5, 1.5])[np.arange(1500) % 3])
+    found = verdict({"new": risk, "crude": NOISE}, scheme="leave_one_site_out")
+    assert "too low at site “site 0” and too high at site “site 2”, among other" in found.headline
+    assert len(found.headline) < 220
+    assert "3 of 3 sites" in found.verdict
+    assert all(f"at site “site {site}” (" in found.verdict for site in range(3))
+    assert "events for every" not in found.headline
+    assert "Only the calibration curve" not in found.verdict
+    assert found.verdict.count("need recalibration") == 1
 
 
 def test_errors_that_cancel_between_subgroups_are_named():

@@ -46,7 +46,7 @@ TESTS = {
     "ipcw_t": "Censoring-weighted, with t",
     "ipcw": "Censoring-weighted",
     "bootstrap": "Paired bootstrap",
-    "wilcoxon": "Wilcoxon (paper 1)",
+    "wilcoxon": "Wilcoxon, on folds",
 }
 _FOLD_SLOPE = (
     "The leaderboard’s slope differs: it is fitted once to all the held-out risks, which is more "
@@ -175,8 +175,8 @@ def all_metrics(results: Results) -> Iterator[Exhibit]:
         "Pooled risks, with the usual bootstrap",
         ["Model", *headings(_POOLED)],
         [[label, *estimates(own, _POOLED)] for label, own in results.by_model(pooled)],
-        "Paper 1’s stratified bootstrap of one mean risk a row. These intervals ignore the "
-        "variation of training, and are too narrow to decide by.",
+        "A stratified bootstrap of each row’s mean risk over the repeats. These intervals ignore "
+        "the variation of training, and are too narrow to decide by.",
     )
 
 

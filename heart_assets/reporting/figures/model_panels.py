@@ -22,6 +22,7 @@ from heart_assets.reporting.figures.canvas import (
 )
 from heart_assets.reporting.wording import decimal, percent, threshold_words
 from heart_assets.science.evaluation.curves import chosen_threshold
+from heart_assets.science.schemes.registry import scheme_of
 
 _BENCHMARK: dict[str, Any] = {"color": ORANGE, "linewidth": 1.1, "linestyle": "--"}
 MAX_PANELS = 24
@@ -59,6 +60,9 @@ def _curves(canvas: Canvas, tables: Tables, metric: str, reference: str) -> Iter
             legend_entry("The panel’s model", color=BLUE),
             legend_entry(choice["label"], **_BENCHMARK),
         ]
+    scheme = scheme_of(canvas.study)
+    part = scheme.part or "fold" * scheme.resamples
+    area_of = f"Mean area over\n{part}s" if part else "Area"
     is_roc = metric == "roc_auc"
     labels = (
         ("1 − specificity", "Sensitivity")
@@ -78,10 +82,10 @@ def _curves(canvas: Canvas, tables: Tables, metric: str, reference: str) -> Iter
         if model != choice["model"]:
             trace(axes, curves[curves["model"] == choice["model"]], **_BENCHMARK)
         trace(axes, curve, color=BLUE)
-        area = f"Area {decimal(means[metric, model])}"
+        area = f"{area_of} {decimal(means[metric, model])}"
         # A rare outcome's precision lies along the bottom.
-        height = 0.04 if is_roc or curve["precision"].iloc[-1] > 0.2 else 0.93
-        axes.text(0.97, height, area, ha="right")
+        below = is_roc or curve["precision"].iloc[-1] > 0.2
+        axes.text(0.97, 0.02 if below else 1, area, ha="right", va="bottom" if below else "top")
         axes.set(xlim=_UNIT, ylim=_UNIT)
         yield axes
 

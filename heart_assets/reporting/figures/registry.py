@@ -13,6 +13,7 @@ from heart_assets.science.evaluation.result import (
     has_external,
     has_follow_up,
     has_no_follow_up,
+    repeated,
 )
 from heart_assets.study import Study
 
@@ -26,6 +27,7 @@ class FigureSpec:
     applies: Callable[[Study], bool] = always
     reads: tuple[str, ...] = ()  # as for a result
     ignores: tuple[str, ...] = ()
+    note: Callable[[Study], str] = lambda _: ""  # ends the caption, in the studies it is true of
 
     @property
     def name(self) -> str:
@@ -38,12 +40,19 @@ class RenderedFigure:
     png: bytes
 
 
+def _first_repeat_only(study: Study) -> str:
+    if study.models.tuning == "grid" or not repeated(study) or study.validation.repeats == 1:
+        return ""
+    return " Any change of class weights or of copied rows uses only the first repeat’s folds."
+
+
 _HERE = __package__
 # A caption must also be true of a study that fits nothing, and so holds nothing out.
 _DIAGONAL = (
     "Where the curve lies above the diagonal the predicted risks are too low, and below it too "
     "high. The curve is a lowess smooth, and its band is pointwise, from resampling patients."
 )
+_OTHER_SITES = " To score a site, each fitted model was trained on the other sites only."
 _HELPS = "A model helps where its net benefit is above both treating everyone and treating no one."
 STUDY_FIGURES: tuple[FigureSpec, ...] = (
     FigureSpec(
@@ -58,7 +67,7 @@ STUDY_FIGURES: tuple[FigureSpec, ...] = (
         f"{_HERE}.model_panels:roc_curves",
         "ROC curves",
         "Drawn from all the evaluated patients together. The area printed is the leaderboard’s "
-        "ROC-AUC.",
+        "ROC-AUC. Where it is marked as a mean, it can differ from the area under the curve drawn.",
         ("ranking", "metrics", "discrimination_curves"),
         ignores=CALLS,
     ),
@@ -66,7 +75,8 @@ STUDY_FIGURES: tuple[FigureSpec, ...] = (
         f"{_HERE}.model_panels:precision_recall_curves",
         "Precision–recall curves",
         "Drawn from the same risks. The area printed is the average precision (PR-AUC), as in the "
-        "appendix.",
+        "appendix. Where it is marked as a mean, it can differ from the area under the curve "
+        "drawn.",
         ("ranking", "metrics", "discrimination_curves"),
         ignores=CALLS,
     ),
@@ -134,16 +144,18 @@ STUDY_FIGURES: tuple[FigureSpec, ...] = (
         f"{_HERE}.intervals:sensitivity",
         "Sensitivity analyses",
         "Paired differences from the main analysis, with 95% intervals, after refitting each "
-        "fold’s chosen settings with one change. A sized study refits its first repeat alone.",
+        "fold’s chosen settings with one change.",
         ("ranking", "sensitivity_analyses"),
+        note=_first_repeat_only,
     ),
     FigureSpec(
         f"{_HERE}.intervals:site_forest",
         "Performance at each site",
-        "With 95% intervals. No model was fitted here to the site that it scores. Brackets give "
-        "the patients with the event, out of all. Very wide intervals run off the scale.",
+        "With 95% intervals. Brackets give the patients with the event, out of all. Very wide "
+        "intervals run off the scale.",
         ("ranking", "site_metrics", "site_summaries"),
         by_site,
+        note=lambda study: _OTHER_SITES * study.fits_models,
     ),
     FigureSpec(
         f"{_HERE}.intervals:site_summaries",

@@ -14,6 +14,7 @@ from heart_assets.reporting.figures.canvas import (
     legend_entry,
     short,
 )
+from heart_assets.reporting.wording import threshold_words
 from heart_assets.science.evaluation.monitoring import MONITORED, POOLED
 from heart_assets.science.metrics.registry import METRICS
 
@@ -29,7 +30,7 @@ def instability_plot(canvas: Canvas, tables: Tables) -> None:
     rows = rows.iloc[np.unique(np.linspace(0, len(rows) - 1, _MOST_SHOWN).astype(int))]
     threshold, top = tables["instability"]["threshold"].iloc[0], min(1, 1.05 * rows["high"].max())
     titles = ["Refits’ risks: the middle 95%", "Mean absolute error", "Share that changes sides"]
-    legend = [legend_entry(f"Threshold of {threshold:g}", **REFERENCE)]
+    legend = [legend_entry(f"Threshold of {threshold_words(canvas.study, threshold)}", **REFERENCE)]
     grid = canvas.panels(titles, "The final model’s risk", "", legend, shared=False, aspect=1)
     # One path, broken between patients, draws far faster than a line for each.
     ends = np.column_stack([rows["low"], rows["high"], np.full(len(rows), np.nan)]).ravel()

@@ -7,7 +7,9 @@ import pandas as pd
 from heart_assets.reporting.judging import decisions, risks
 from heart_assets.reporting.judging.case import Case, beats_chance, some_of
 from heart_assets.reporting.judging.data import shortfall
-from heart_assets.reporting.wording import count_of, decimal, listed
+from heart_assets.reporting.wording import decimal, listed
+
+_AMONG = "Among the fitted models"
 
 
 class Headline(NamedTuple):
@@ -47,7 +49,10 @@ def _advice(case: Case) -> Headline:
     if not case.study.fits_models:
         return Headline(f"{trouble} {_of_scores(case, bool(trouble))}", bool(trouble))
     guarded = bool(trouble) or shortfall(case).severe
-    return Headline(f"{trouble} {_of_models(case, guarded)}", guarded)
+    advice = _of_models(case, guarded)
+    if trouble and advice.startswith(_AMONG):  # the reason is left to the paragraphs below
+        advice = "The model is still the first choice of those fitted."
+    return Headline(f"{trouble} {advice}", guarded)
 
 
 def _trouble(case: Case, model: Any) -> str:
@@ -64,16 +69,13 @@ def _trouble(case: Case, model: Any) -> str:
 
     if failed := places("fails"):
         return f"Do not rely on {name}: it predicts no better than chance {some_of(failed, 2)}."
-    faults = [each.fault for each in everywhere if each.wrong]
+    faults = _worst_faults([each for each in everywhere if each.wrong])
     if not faults and (own := risks.in_cohort(case, model)).grade == "wrong":
-        faults = [risks.fault_words(own, case.metric(model, "observed_expected"))]
+        faults = risks.fault_words(own, case.metric(model, "observed_expected"))
     fell = places("falls")
     if faults:
-        also = f" It also ranks patients clearly worse {some_of(fell, 2)}." if fell else ""
-        return (
-            f"The risks from {name} need recalibration before use: they are "
-            f"{_some_faults(faults)}.{also}"
-        )
+        also = f" It also ranks patients clearly worse {fell[0]}." if fell else ""
+        return f"The risks from {name} need recalibration before use: they are {faults}.{also}"
     if model is case.choice and case["instability"]["unstable"].any():
         return (
             f"Individual risks from {name} are too unstable to use: another sample of this size "
@@ -100,9 +102,15 @@ def _trouble(case: Case, model: Any) -> str:
     return ""
 
 
-def _some_faults(faults: list[str]) -> str:
-    rest = len(faults) - 2
-    return listed([*faults[:2], f"wrong in {count_of(rest, 'more place')}"] if rest > 0 else faults)
+def _worst_faults(wrong: list[risks.Population]) -> str:
+    """One fault with its figures; of several, the worst and the next that is unlike it."""
+    if len(wrong) < 2:
+        return "".join(each.fault for each in wrong)
+    first, *rest = wrong
+    second = next((each for each in rest if each.fault_name != first.fault_name), rest[0])
+    other = f"{second.fault_name} " * (second.fault_name != first.fault_name)
+    more = ", among other faults" * (len(rest) > 1)
+    return f"{first.fault_name} {first.where} and {other}{second.where}{more}"
 
 
 def _score_to_keep(case: Case) -> tuple[Any, str] | None:
@@ -141,7 +149,7 @@ def _of_scores(case: Case, after_trouble: bool) -> str:
 def _of_models(case: Case, guarded: bool) -> str:
     """After bad news, `guarded` names the first choice without advising its use."""
     choice, name = case.choice, case.name(case.choice)
-    prefer = f"Among the fitted models, {name} is the first choice" if guarded else f"Prefer {name}"
+    prefer = f"{_AMONG}, {name} is the first choice" if guarded else f"Prefer {name}"
     unbeaten = [score for score in case.existing if not case.exceeds(choice, score)]
     if bettered := [score for score in unbeaten if case.exceeds(score, choice, "log_loss")]:
         scores = listed([case.name(score) for score in bettered])

@@ -1,7 +1,7 @@
 """Whether a model's risks hold: in the cohort, its subgroups, and each site, period and file."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -19,7 +19,7 @@ _NO_VALUE = pd.Series(np.nan, index=["value", "ci_low", "ci_high"])
 # Each kind of population: its metrics, its curves, and how a sentence names one.
 _KINDS = {
     "file": ("external_metrics", "external_calibration", "in the external file {}"),
-    "site": ("site_metrics", None, "at the site {}"),
+    "site": ("site_metrics", None, "at site “{}”"),
     "period": ("period_metrics", "period_calibration", "in the period {}"),
 }
 
@@ -52,6 +52,11 @@ class Population:
     @property
     def fault(self) -> str:
         return fault_words(self.calibration, self.ratio, f" {self.where}")
+
+    @property
+    def fault_name(self) -> str:
+        """As “too low”, with no place or figures."""
+        return fault_words(self.calibration, self.ratio, " ").partition(" (")[0].strip()
 
 
 def populations(case: Case, model: Any) -> list[Population]:
@@ -132,6 +137,13 @@ def _figures(calibration: Calibration, ratio: pd.Series, slope: pd.Series) -> st
         text += f" That slope means that the risks are also too {also}."
     elif calibration.point is not None and not (calibration.average or calibration.spread):
         text += " Only the calibration curve shows the fault."
+    elif calibration.grade == "unsure" and any(
+        row["ci_low"] > 1 or row["ci_high"] < 1 for row in (ratio, slope)
+    ):
+        text += (
+            " An interval excludes 1, but the departure is too small, or too uncertain after three "
+            "checks of calibration, to count as a fault."
+        )
     return text
 
 
@@ -154,7 +166,7 @@ def calibration(case: Case, model: Any) -> Paragraph:
         kind = wrong[0].kind
         count = f"{'at' if kind == 'site' else 'in'} {len(wrong)} of {len(parts)} {kind}s"
         faults = some_of([each.fault for each in wrong])
-        judgement = f"are clearly wrong {count}, and need recalibration: they are {faults}"
+        judgement = f"are clearly wrong {count}: {faults}"
     elif own.grade == "wrong":
         judgement = f"are {fault_words(own, ratio)}, and need recalibration"
     elif subgroups or any(each.wrong or each.ranks == "fails" for each in everywhere):
@@ -163,7 +175,9 @@ def calibration(case: Case, model: Any) -> Paragraph:
         judgement = _GRADES[own.grade]
         if len(parts) < len(everywhere):
             judgement = f"in the study’s own cohort {judgement}"
-    sentences = [f"The risks from {case.name(model)} {judgement}.", _figures(own, ratio, slope)]
+    # The curve is not alone in showing a fault that a site or period shows.
+    figures = _figures(replace(own, point=None) if wrong else own, ratio, slope)
+    sentences = [f"The risks from {case.name(model)} {judgement}.", figures]
     sentences += [_across(parts), subgroups]
     bad = own.grade == "wrong" or bool(subgroups) or any(each.troubled for each in parts)
     return Paragraph(" ".join(sentences), bad)

@@ -21,7 +21,7 @@ from heart_assets.science.outcomes.registry import outcome_of
 from heart_assets.science.outcomes.words import measure_words
 from heart_assets.science.schemes.registry import scheme_of
 
-_SENSITIVITY = {
+SENSITIVITY_WORDS = {
     "weighted": "with balanced class weights",
     "unweighted": "without class weights",
     "with_copies": "with the duplicate rows put back",
@@ -188,7 +188,7 @@ def _further(results: Results) -> Iterator[str]:
         every = len(models) == len(fitted_plans(results)) > 1
         refitted.setdefault("every model" if every else listed(models), []).append(str(name))
     for who, analyses in refitted.items():
-        changes = listed(_SENSITIVITY[name] for name in analyses)
+        changes = listed(SENSITIVITY_WORDS[name] for name in analyses)
         yield f"As a check of sensitivity, we refitted {who} {changes}, without tuning again."
     if len(results["importance"]):
         times = count_of(results.study.evaluation.permutations, "permutation")

@@ -85,7 +85,7 @@ def metrics(evidence: Evidence) -> Rows:
 
 
 @result(
-    "One row for each main metric of each model on its pooled out-of-fold risks, with paper 1's "
+    "One row for each main metric of each model on its pooled out-of-fold risks, with a "
     "stratified bootstrap. That interval ignores the variation of training; `metrics` does not.",
     MODEL | METRIC | {"value": number("The value on one mean risk a row.")} | INTERVAL | NOTE,
     applies=repeated,
