@@ -66,18 +66,24 @@ def subgroups(results: Results) -> Iterator[Exhibit]:
     )
 
 
-def sites(results: Results) -> Iterator[Exhibit]:
-    yield Exhibit(
-        "sites",
-        _title(results, "at each site"),
-        ["Site", "Events", *headings(_TRANSPORT)],
+def _by_place(results: Results, place: str, where: str) -> Exhibit:
+    """Performance at each site, or in each period."""
+    table = f"{place}_metrics"
+    return Exhibit(
+        f"{place}s",
+        _title(results, where),
+        [place.capitalize(), "Events", *headings(_TRANSPORT)],
         [
-            _assessed(f"{site}{suffix}", rows, _TRANSPORT)
-            for suffix, own in _with_comparators(results, "site_metrics")
-            for site, rows in own.groupby("site", sort=False)
+            _assessed(f"{name}{suffix}", rows, _TRANSPORT)
+            for suffix, own in _with_comparators(results, table)
+            for name, rows in own.groupby(place, sort=False)
         ],
-        f"With 95% intervals. {reasons(results.of_choice('site_metrics'), _TRANSPORT)}",
+        f"With 95% intervals. {reasons(results.of_choice(table), _TRANSPORT)}",
     )
+
+
+def sites(results: Results) -> Iterator[Exhibit]:
+    yield _by_place(results, "site", "at each site")
     yield Exhibit(
         "random_effects",
         f"Random-effects summary of {in_sentence(results.choice.label)}",
@@ -100,17 +106,7 @@ def sites(results: Results) -> Iterator[Exhibit]:
 
 
 def periods(results: Results) -> Iterator[Exhibit]:
-    yield Exhibit(
-        "periods",
-        _title(results, "in each period"),
-        ["Period", "Events", *headings(_TRANSPORT)],
-        [
-            _assessed(f"{period}{suffix}", rows, _TRANSPORT)
-            for suffix, own in _with_comparators(results, "period_metrics")
-            for period, rows in own.groupby("period", sort=False)
-        ],
-        f"With 95% intervals. {reasons(results.of_choice('period_metrics'), _TRANSPORT)}",
-    )
+    yield _by_place(results, "period", "in each period")
 
 
 def case_mix(results: Results) -> Iterator[Exhibit]:
