@@ -4,12 +4,14 @@ import copy
 import gc
 import os
 import pickle
+import queue
 import shutil
 import signal
 import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, Executor, Future
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from importlib import import_module
@@ -95,6 +97,10 @@ class LocalWorkers(Workers):
             return failed
 
     def close(self) -> None:
+        # loky drops the tasks that wait but keeps their numbers, and then fails to look them up.
+        with suppress(queue.Empty):
+            while True:
+                self._pool._work_ids.get_nowait()
         self._pool.shutdown(kill_workers=True)
         shutil.rmtree(self._folder, ignore_errors=True)
 

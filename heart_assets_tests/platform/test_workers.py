@@ -1,5 +1,6 @@
 """What the workers share, and the order of the queue."""
 
+import threading
 from concurrent.futures import Future
 from contextlib import closing
 
@@ -23,6 +24,17 @@ def test_a_worker_reads_shared_rows_once_from_a_private_folder_that_is_removed(t
         assert workers.submit(sum, workers.share("rows", [1, 2])).result() == 3
         assert workers.submit(sum, workers.share("others", [4])).result() == 4
     assert not list(tmp_path.iterdir())
+
+
+def test_workers_close_quietly_while_tasks_wait(tmp_path, monkeypatch):
+    crashes = []
+    monkeypatch.setattr(threading, "excepthook", crashes.append)
+    for _ in range(3):
+        with closing(LocalWorkers(1, tmp_path)) as workers:
+            workers.submit(int).result()
+            waiting = [workers.submit(int) for _ in range(200)]
+        assert all(future.done() for future in waiting)
+    assert not crashes
 
 
 class Recording(Workers):
