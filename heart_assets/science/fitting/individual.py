@@ -14,6 +14,7 @@ from heart_assets.science.learners.base import Learner
 NORMAL_REACH = float(ndtri(0.975))
 EDGE = 1e-12  # keeps a risk of 0 or 1 finite on the scale of its interval
 CONTRIBUTION = "contribution_"
+CACHED_CELLS = 2**15  # a product of this size stays in the processor's cache
 
 
 def contribution_columns(model: FittedModel) -> list[str]:
@@ -75,17 +76,19 @@ def _variance(
     model: FittedModel, learner: Learner, matrix: np.ndarray, risk: np.ndarray
 ) -> np.ndarray:
     """Of the linked risk. Of several causes, each is moved by its own standard error."""
-    own = [
-        (each[0, 0] + np.einsum("ij,ij->i", matrix @ each[1:, 1:] + 2 * each[0, 1:], matrix)).clip(
-            0
-        )
-        for each in np.array(model.summary["covariance"])
-    ]
+    own = [_sum_variance(each, matrix) for each in np.array(model.summary["covariance"])]
     if len(own) == 1:
         return own[0]
     moves = np.eye(len(own))[:, :, None] * np.sqrt(own)
     moved = (learner.moved_risks(model.estimator, matrix, move) for move in moves)
     return np.sum([(_linked(model, each) - _linked(model, risk)) ** 2 for each in moved], axis=0)
+
+
+def _sum_variance(covariance: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    """Of the intercept plus each row's terms."""
+    blocks = np.array_split(matrix, 1 + matrix.size // CACHED_CELLS)
+    squares = [np.einsum("ij,ij->i", rows @ covariance[1:, 1:], rows) for rows in blocks]
+    return (covariance[0, 0] + matrix @ (2 * covariance[0, 1:]) + np.concatenate(squares)).clip(0)
 
 
 def _contributions(
