@@ -134,18 +134,20 @@ def differences(runs: str) -> None:
 
 
 def learners(runs: str) -> None:
-    """Against the truth, and against the training cohort's own estimate, which shares its luck."""
+    """Each learner's mean risk over the truth. A cohort's own estimate shares most of a learner's
+    luck and costs nothing, so dividing by its error leaves the bias, from far fewer fits."""
     for censored, competing in SCENARIOS:
-        new, rows = simulated_cohort(3000, 10**6, 0, competing), []
-        for run in range(int(runs)):
+        new, rows, lucks = simulated_cohort(3000, 10**6, 0, competing), [], []
+        for run in range(max(int(runs), 500)):
             data = simulated_cohort(3000, run, censored, competing)
             sample, truth = sample_of(data, competing), new["true_risk"].mean()
-            luck = sample.endpoint.observed.mean() / data["true_risk"].mean()
-            for plan in plan_models(study_of(competing)):
+            lucks.append(sample.endpoint.observed.mean() / data["true_risk"].mean())
+            for plan in plan_models(study_of(competing)) if run < int(runs) else []:
                 ratio = tuned(plan, sample).predict(new).mean() / truth
-                rows.append({"model": plan.name, "truth": ratio, "own estimate": ratio / luck})
-        means = pd.DataFrame(rows).groupby("model", sort=False).mean().T.round(3)
-        print(f"{censored:.0%} censored, competing {competing}\n{means.to_string()}", flush=True)
+                rows.append({"model": plan.name, "raw": ratio, "luck removed": ratio / lucks[-1]})
+        found = pd.DataFrame(rows).groupby("model", sort=False).agg(["mean", "sem"]).round(3)
+        own = f"own estimate {np.mean(lucks):.3f} (SD {np.std(lucks):.3f})"
+        print(f"{censored:.0%} censored, competing {competing}: {own}\n{found}", flush=True)
 
 
 def scale(patients: str) -> None:
