@@ -45,12 +45,12 @@ def simulate(scheme: str, rows: int, drift: float, seed: int) -> Evidence:
     study = parse_study(STUDY.format(scheme=scheme, seed=seed), Path("simulation.toml"))
     sample = Sample(pd.DataFrame(x).add_prefix("x"), (), outcome)
     cohort = Cohort(sample, date=year.astype("datetime64[Y]").astype("datetime64[D]"))
-    design, widths, parts = np.c_[np.ones(rows), x], {"elastic_net": 5, "less": 4}, []
+    widths, parts = {"elastic_net": 4, "less": 3}, []
     for fold in outer_folds(cohort, study):
         for model, width in widths.items():
-            train, zeros = fold.train, np.zeros(width)
-            likelihood = Likelihood(design[train, :width], outcome[train], np.ones(len(train)))
-            risk = expit(design[fold.test, :width] @ likelihood.maximise(zeros, 0, zeros))
+            likelihood = Likelihood.of(x[fold.train, :width], outcome[fold.train])
+            fit = likelihood.maximise(np.zeros(width + 1))
+            risk = expit(fit[0] + x[fold.test, :width] @ fit[1:])
             parts.append(np.broadcast_arrays(model, fold.repeat, fold.fold, fold.test, risk))
     columns = ("model", "repeat", "fold", "row_id", "risk")
     predictions = dict(zip(columns, map(np.concatenate, zip(*parts, strict=True)), strict=True))

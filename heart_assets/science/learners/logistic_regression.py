@@ -48,9 +48,8 @@ class Logistic(Learner):
         values = np.append(*self.coefficients(estimator))
         weight = compute_sample_weight(estimator.class_weight, training.outcome)
         weight = weight if training.weight is None else weight * training.weight
-        design = np.column_stack([np.ones(len(weight)), training.matrix])
         ridge = (np.arange(len(values)) > 0) * (1 - (estimator.l1_ratio or 0)) / estimator.C
-        likelihood = Likelihood(design, training.outcome, weight)
+        likelihood = Likelihood.of(training.matrix, training.outcome, weight)
         return values[None], likelihood.covariance(values, ridge, training.patient)[None]
 
     def as_plain(self, estimator: LogisticRegression | np.ndarray) -> dict[str, Any]:
@@ -68,12 +67,9 @@ class Logistic(Learner):
 
 def _newton_path(path: list[Settings], trial: Trial) -> Iterator[np.ndarray]:
     """The same optima, without the checks that are most of an estimator's time on few rows."""
-    training = trial.training
-    ones = np.ones(len(training.outcome))
-    weight = ones if training.weight is None else training.weight
-    likelihood = Likelihood(np.column_stack([ones, training.matrix]), training.outcome, weight)
-    fit = np.zeros(likelihood.design.shape[1])
+    training, fit = trial.training, None
+    likelihood = Likelihood.of(training.matrix, training.outcome, training.weight)
     for settings in path:
-        ridge = (np.arange(len(fit)) > 0) / settings["C"]
+        ridge = np.append(0, np.full(training.matrix.shape[1], 1 / settings["C"]))
         fit = likelihood.maximise(ridge, 0, fit)
         yield expit(fit[0] + trial.matrix @ fit[1:])

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import expit
 
 from heart_assets.science.learners.base import Learner, Responses, Training, Trial, from_risks
 from heart_assets.science.learners.registry import Settings
@@ -48,10 +48,10 @@ class Regression(Learner):
         values = self.held(settings, training)
         free, covariance = np.isnan(values), np.zeros((len(values), len(values)))
         if free.any():
-            likelihood, start = _likelihood(training, values)
+            likelihood = Likelihood.of(training.matrix, training.outcome, training.weight, values)
             ridge, lasso = self.penalties(settings, training)
             ridge = np.append(0, ridge)[free]
-            values[free] = likelihood.maximise(ridge, lasso, start)
+            values[free] = likelihood.maximise(ridge, lasso)
             covariance[np.ix_(free, free)] = likelihood.covariance(
                 values[free], ridge, training.patient
             )
@@ -88,9 +88,10 @@ class Regression(Learner):
 
     def respond_together(self, candidates: dict[int, Settings], trial: Trial) -> Responses:
         """Each fit starts from the one before."""
-        likelihood, fit = _likelihood(trial.training, self.held(self.defaults, trial.training))
+        training, fit = trial.training, None
+        likelihood = Likelihood.of(training.matrix, training.outcome, training.weight)
         for index, settings in candidates.items():
-            ridge, lasso = self.penalties(self.defaults | settings, trial.training)
+            ridge, lasso = self.penalties(self.defaults | settings, training)
             fit = likelihood.maximise(np.append(0, ridge), lasso, fit)
             yield index, from_risks(expit(fit[0] + trial.matrix @ fit[1:]), trial.kind)
 
@@ -131,15 +132,3 @@ class Recalibration(Regression):
 
     def has_shortcut(self, settings: Settings) -> bool:
         return False
-
-
-def _likelihood(training: Training, held: np.ndarray) -> tuple[Likelihood, np.ndarray]:
-    """That of the free coefficients, and where to start."""
-    ones, free = np.ones(len(training.outcome)), np.isnan(held)
-    design = np.ones((len(ones), len(held)), order="F")  # the fit scales and sums by column
-    design[:, 1:] = training.matrix
-    weight = ones if training.weight is None else training.weight
-    offset, start = design[:, ~free] @ held[~free], np.zeros(len(held))
-    start[0] = logit(np.average(training.outcome, weights=weight)) - offset.mean()
-    design = design if free.all() else design[:, free]
-    return Likelihood(design, training.outcome, weight, offset), start[free]

@@ -5,9 +5,10 @@ Tests hold the fits to both.
 """
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, logit
 
 _MAX_STEPS = 60
 _TOLERANCE = 1e-7  # of the largest change in a row's log odds
@@ -16,26 +17,48 @@ _JITTER = 1e-9  # steadies a step where columns are collinear, and does not move
 
 @dataclass
 class Likelihood:
-    design: np.ndarray  # its first column is the intercept's
+    design: np.ndarray  # the columns of the free coefficients
     event: np.ndarray
     weight: np.ndarray
-    offset: np.ndarray | float = 0.0
+    offset: np.ndarray
+    start: np.ndarray  # the event rate alone
     # The latest curvature, which serves later steps and fits while they still converge quickly.
     _curvature: np.ndarray | None = None
+
+    @classmethod
+    def of(
+        cls,
+        matrix: np.ndarray,
+        event: np.ndarray,
+        weight: np.ndarray | None = None,
+        held: np.ndarray | None = None,
+    ) -> Self:
+        """Of an intercept and a slope for each column. `held` has the value of each of those that
+        is not estimated, and NaN for the others."""
+        design = np.ones((len(event), matrix.shape[1] + 1), order="F")  # a fit sums by column
+        design[:, 1:] = matrix
+        held = np.full(design.shape[1], np.nan) if held is None else held
+        weight, free = np.ones(len(event)) if weight is None else weight, np.isnan(held)
+        offset, start = design[:, ~free] @ held[~free], np.zeros(len(held))
+        start[0] = logit(np.average(event, weights=weight)) - offset.mean()
+        return cls(design if free.all() else design[:, free], event, weight, offset, start[free])
 
     def information(self, coefficients: np.ndarray) -> np.ndarray:
         risk = expit(self.design @ coefficients + self.offset)
         rooted = self.design * np.sqrt(self.weight * risk * (1 - risk))[:, None]
         return rooted.T @ rooted
 
-    def maximise(self, ridge: np.ndarray, lasso: float, start: np.ndarray) -> np.ndarray:
+    def maximise(
+        self, ridge: np.ndarray, lasso: float = 0, start: np.ndarray | None = None
+    ) -> np.ndarray:
         """Minimises −log likelihood + Σ ridge·b²/2 + lasso·Σ|b|. The lasso spares the intercept."""
 
         def loss(at: np.ndarray, odds: np.ndarray) -> float:
             each = np.maximum(odds, 0) + np.log1p(np.exp(-np.abs(odds))) - self.event * odds
             return float(self.weight @ each + ridge @ at**2 / 2 + lasso * np.abs(at[1:]).sum())
 
-        fit, odds, previous = start, self.design @ start + self.offset, np.inf
+        fit = self.start if start is None else start
+        odds, previous = self.design @ fit + self.offset, np.inf
         for _ in range(_MAX_STEPS):
             if self._curvature is None:
                 self._curvature = self.information(fit)
