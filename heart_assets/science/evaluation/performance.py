@@ -24,10 +24,16 @@ from heart_assets.science.statistics.assessment import (
 )
 from heart_assets.science.statistics.bootstrap import percentile_interval
 from heart_assets.science.statistics.estimates import moments
+from heart_assets.science.statistics.tally import Scored
 from heart_assets.tables import FOLD, MODEL, integer, number, text
 
 CALIBRATION_METRICS = ("observed_expected", "calibration_slope")
 POOLED_METRICS = ("roc_auc", "pr_auc", "accuracy", "sensitivity", "specificity", "f1", "brier")
+
+
+def _own_rows(evidence: Evidence) -> list[Scored]:
+    """An exact bound may count only the patients to whom a model gives a risk."""
+    return [evidence.pooled.of_model(index) for index in range(len(evidence.models))]
 
 
 @result(
@@ -64,6 +70,7 @@ def fold_metrics(evidence: Evidence) -> Rows:
     reads=CALLS,
 )
 def metrics(evidence: Evidence) -> Rows:
+    own = _own_rows(evidence)
     for name in evidence.metrics:
         count, mean, variance = moments(evidence.fold_values[name])
         low, high = evidence.scheme.interval(evidence.estimate(name), evidence.assessed(name))
@@ -80,7 +87,7 @@ def metrics(evidence: Evidence) -> Rows:
                 "folds": count[index],
                 "undefined_folds": undefined,
                 "note": reason if undefined else None,
-                **reported_interval(name, mean[index], low[index], high[index], evidence.pooled),
+                **reported_interval(name, mean[index], low[index], high[index], own[index]),
             }
 
 
@@ -92,11 +99,12 @@ def metrics(evidence: Evidence) -> Rows:
     reads=CALLS,
 )
 def pooled_metrics(evidence: Evidence) -> Rows:
-    pooled = evidence.pooled
+    pooled, own = evidence.pooled, _own_rows(evidence)
     low, high = percentile_interval(evidence.resample(pooled, POOLED_METRICS, stratified=True))
     for place, name in enumerate(POOLED_METRICS):
         for index, value in enumerate(point_values(pooled, name)):
-            interval = reported_interval(name, value, low[index, place], high[index, place], pooled)
+            ends = low[index, place], high[index, place]
+            interval = reported_interval(name, value, *ends, own[index])
             yield {"model": evidence.models[index], "metric": name, "value": value, **interval}
 
 
