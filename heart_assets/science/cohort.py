@@ -28,6 +28,12 @@ class Sample:
     def endpoint(self) -> Outcome:
         return outcomes(self.outcome, self.follow_up)
 
+    @property
+    def coded_columns(self) -> int:
+        """After one-hot coding, in which two levels need only one column."""
+        levels = self.predictors[list(self.categorical)].nunique()
+        return self.predictors.shape[1] + int((levels[levels > 2] - 1).sum())
+
     def take(self, rows: np.ndarray) -> "Sample":
         return Sample(
             self.predictors.iloc[rows].reset_index(drop=True),

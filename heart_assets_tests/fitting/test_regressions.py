@@ -15,6 +15,7 @@ from sklearn.linear_model import LogisticRegression
 from heart_assets.errors import FitError
 from heart_assets.science.cohort import Sample
 from heart_assets.science.fitting.equation import effects, equation, odds_ratios
+from heart_assets.science.fitting.importance import permutation_importance
 from heart_assets.science.fitting.model import fit_model
 from heart_assets.science.fitting.saving import dump_model, load_model
 from heart_assets.science.fitting.training import training_rows
@@ -22,7 +23,8 @@ from heart_assets.science.learners.base import Trial
 from heart_assets.science.learners.registry import load_learner
 from heart_assets.science.recipes.chained import ChainedImputer
 from heart_assets.science.recipes.missing import TREATMENTS
-from heart_assets.science.recipes.registry import Splines
+from heart_assets.science.recipes.registry import Splines, Standard
+from heart_assets.science.tuning.search import choose_on
 from heart_assets_tests.fitting.examples import SMALL, make_sample, plan_of
 
 TRAIN, TEST = make_sample(500), make_sample(200, seed=1)
@@ -114,6 +116,26 @@ def test_recalibration_is_that_of_statsmodels_on_the_rows_with_a_score():
     fit = sm.Logit(TRAIN.outcome[odds.index], np.ones(len(odds)), offset=odds).fit(disp=0)
     found = equation(update(scored(TRAIN), slope=False))["coefficient"]
     np.testing.assert_allclose(found, [*fit.params, 1], atol=1e-6)
+
+
+def test_rows_without_the_score_change_neither_an_updates_search_nor_its_importance():
+    sample = scored(TRAIN, "noise")
+    having = sample.take(np.flatnonzero(sample.predictors["old"].notna()))
+    assert len(having) < len(sample)
+    model = update(sample)
+    found = [permutation_importance(model, each, 2, 0) for each in (sample, having)]
+    np.testing.assert_array_equal(*found)
+    plan = replace(model.plan, candidates=[{"penalty": 1}, {"penalty": 100}])
+    np.testing.assert_array_equal(*(choose_on(plan, each).scores for each in (sample, having)))
+
+
+def test_chained_imputation_suits_as_many_coded_columns_as_it_takes():
+    codes = pd.DataFrame(np.arange(6)[:, None] % np.array([2] * 197 + [3, 2]), dtype=float)
+    for count in (198, 199):
+        frame = codes.iloc[:, :count].add_prefix("x")
+        sample = Sample(frame, tuple(frame), np.arange(6) % 2)
+        assert sample.coded_columns == Standard.fit(sample).width == count + 2
+        assert TREATMENTS["chained"].suits(sample) == (count == 198)
 
 
 def test_a_score_that_separates_the_outcomes_is_an_error():

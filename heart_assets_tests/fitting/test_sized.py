@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.metrics import log_loss, roc_auc_score
+from sklearn.utils.class_weight import compute_sample_weight
 
 from heart_assets.errors import StudyError
 from heart_assets.science.cohort import Sample
@@ -19,7 +20,8 @@ from heart_assets.science.fitting.training import training_rows
 from heart_assets.science.learners.base import Trial
 from heart_assets.science.learners.registry import LEARNERS, load_learner
 from heart_assets.science.learners.searches import Size
-from heart_assets.science.tuning.search import choose_on, tune
+from heart_assets.science.schemes.splits import inner_splits
+from heart_assets.science.tuning.search import choose_on
 from heart_assets.science.tuning.sized import candidates_at, scored_folds
 from heart_assets.study import parse_study
 from heart_assets_tests.fitting.examples import make_sample, plan_of
@@ -67,8 +69,7 @@ def test_a_patients_copies_do_not_reward_memorising(name):
     grouped = replace(noise.take(rows), patient=rows)
     chance = log_loss(noise.outcome, np.full(len(noise), noise.outcome.mean()))
     assert choose_on(sized(name), grouped).scores.min() > 0.97 * chance
-    assert tune(sized(name), coded(grouped)).scores.min() > 0.97 * chance
-    assert tune(sized(name), coded(noise.take(rows))).scores.min() < 0.85 * chance
+    assert choose_on(sized(name), noise.take(rows)).scores.min() < 0.85 * chance
 
 
 @pytest.mark.parametrize(
@@ -92,12 +93,17 @@ def test_a_path_gives_what_separate_fits_give(name, size, tolerance):
 
 
 def test_a_score_is_scikit_learns_under_the_training_weights():
-    plan, training = sized("lightgbm"), coded(TRAIN, weight=1.0 + 3 * TRAIN.outcome)
-    choice, losses = tune(plan, training), []
-    for train, test in training.splits(plan.inner_folds):
-        model = load_learner("lightgbm").fit(choice.params, training.take(train))
-        risks = model.predict(training.matrix[test])
-        losses.append(log_loss(training.outcome[test], risks, sample_weight=training.weight[test]))
+    plan, learner = sized("lightgbm", models='class_weights = "balanced"'), load_learner("lightgbm")
+    choice, weight, losses = (
+        choose_on(plan, TRAIN),
+        compute_sample_weight("balanced", TRAIN.outcome),
+        [],
+    )
+    for train, test in inner_splits(TRAIN, plan.inner_folds, plan.seed):
+        recipe, training = training_rows(plan, TRAIN.take(train), weight[train])
+        matrix = recipe.transform(TRAIN.predictors.iloc[test])
+        risks = learner.fit(choice.params, training).predict(matrix)
+        losses.append(log_loss(TRAIN.outcome[test], risks, sample_weight=weight[test]))
     assert choice.scores[choice.best] == pytest.approx(np.mean(losses), abs=1e-6)
     assert choice.scores.argmin() == choice.best
     assert len(choice.tried) < len(plan.candidates) / 2

@@ -6,6 +6,7 @@ import numpy as np
 
 from heart_assets.science.cohort import Sample
 from heart_assets.science.fitting.model import FittedModel
+from heart_assets.science.fitting.training import usable_rows
 from heart_assets.science.metrics.scorers import ranking_auc
 
 # A large fold is sampled, so that about this many shuffled rows are scored in all.
@@ -19,7 +20,7 @@ def permutation_importance(
     model: FittedModel, held_out: Sample, permutations: int, seed: int
 ) -> np.ndarray:
     """The mean loss for each predictor, in their order; NaN if the rows hold one outcome."""
-    predictors = len(model.columns)
+    predictors, held_out = len(model.columns), usable_rows(model.plan, held_out)
     weight = held_out.endpoint.weight
     known = np.arange(len(held_out)) if weight is None else np.flatnonzero(weight)
     if not permutations or len(np.unique(held_out.outcome[known])) < 2:

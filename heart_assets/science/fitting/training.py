@@ -25,6 +25,12 @@ def library_settings(plan: ModelPlan, candidate: Settings) -> Settings:
     return settings
 
 
+def usable_rows(plan: ModelPlan, sample: Sample) -> Sample:
+    """Those to which the model gives a risk: an updated score has none where the score has none."""
+    rows = RECIPES[plan.scaling].usable(sample)
+    return sample if rows is None else sample.take(rows)
+
+
 def row_weights(plan: ModelPlan, sample: Sample) -> np.ndarray | None:
     if plan.class_weights == "none":
         return None

@@ -38,8 +38,7 @@ class Chained(Treatment):
     stand_in = "chained"
 
     def suits(self, sample: Sample) -> bool:
-        levels = sum(sample.predictors[name].nunique() - 1 for name in sample.categorical)
-        return sample.predictors.shape[1] + levels <= MOST_COLUMNS
+        return sample.coded_columns <= MOST_COLUMNS
 
     def amend(self, recipe: Recipe, sample: Sample, seed: int) -> Recipe:
         return replace(recipe, imputer=ChainedImputer.fit(sample, seed))

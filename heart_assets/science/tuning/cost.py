@@ -13,9 +13,7 @@ ANY_INNER_FOLD = 0.02
 
 
 def coded_size(sample: Sample) -> Size:
-    """With the columns that one-hot coding will give."""
-    size, levels = sample_size(sample), sample.predictors[list(sample.categorical)].nunique()
-    return size._replace(columns=size.columns + int((levels[levels > 2] - 1).sum()))
+    return sample_size(sample)._replace(columns=sample.coded_columns)
 
 
 def start_seconds(plan: ModelPlan) -> float:

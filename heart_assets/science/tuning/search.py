@@ -1,29 +1,28 @@
 """The inner search. That of a grid is cut into parts, and gives what GridSearchCV would."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from itertools import islice, starmap
+from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
 from heart_assets.science.cohort import Sample
 from heart_assets.science.fitting.guard import guarded
 from heart_assets.science.fitting.plan import ModelPlan
-from heart_assets.science.fitting.training import library_settings, row_weights, training_rows
-from heart_assets.science.learners.base import Learner, Training, Trial, group_by, without
+from heart_assets.science.fitting.training import (
+    library_settings,
+    row_weights,
+    training_rows,
+    usable_rows,
+)
+from heart_assets.science.learners.base import Learner, Trial, group_by, without
 from heart_assets.science.learners.registry import Settings
 from heart_assets.science.learners.searches import Size
 from heart_assets.science.metrics.registry import METRICS
 from heart_assets.science.schemes.splits import inner_splits
 from heart_assets.science.tuning.cost import grid_seconds, inner_fold_seconds
 from heart_assets.science.tuning.inner_fold import InnerFold
-from heart_assets.science.tuning.sized import (
-    candidates_at,
-    sample_size,
-    scored_folds,
-    size_of,
-    walk,
-)
+from heart_assets.science.tuning.sized import candidates_at, sample_size, scored_folds, walk
 
 PART_SECONDS = 15
 
@@ -84,7 +83,8 @@ def _sharing_work(plan: ModelPlan, rows: int, columns: int) -> Iterator[tuple[li
 
 def score_part(plan: ModelPlan, part: SearchPart, sample: Sample) -> np.ndarray:
     """The scores of the part's candidates × folds, flattened; of a sized search, their means."""
-    weight, size = row_weights(plan, sample), sample_size(sample)
+    sample, size = usable_rows(plan, sample), sample_size(sample)
+    weight = row_weights(plan, sample)
 
     def prepared(train: np.ndarray, test: np.ndarray) -> InnerFold:
         weights = (None, None) if weight is None else (weight[train], weight[test])
@@ -96,37 +96,19 @@ def score_part(plan: ModelPlan, part: SearchPart, sample: Sample) -> np.ndarray:
 
     with guarded(plan.engine, f"{plan.name} could not be tuned") as learner:
         splits = inner_splits(sample, plan.inner_folds, plan.seed)
-        return _scores(plan, learner, part, size, (prepared(*splits[at]) for at in part.folds))
-
-
-def tune(plan: ModelPlan, training: Training) -> Choice:
-    """The whole search in one go, on rows that are already coded, by their patients and weights."""
-    size = size_of(training.outcome, training.patient, training.matrix.shape[1])
-    if not plan.searches:
-        return choose(plan, size, [], [])
-
-    def sliced(train: np.ndarray, test: np.ndarray) -> InnerFold:
-        held_out = training.take(test)
-        trial = Trial(training.take(train), held_out.matrix, METRICS[plan.select_by].reads)
-        uncensored = training.follow_up.weight[test] if training.follow_up else None
-        return InnerFold(trial, held_out.outcome, held_out.weight, uncensored)
-
-    with guarded(plan.engine, f"{plan.name} could not be tuned") as learner:
-        splits = training.splits(plan.inner_folds)
-        plan = replace(plan, inner_folds=len(splits))
-        scores = _scores(plan, learner, _whole(plan), size, starmap(sliced, splits))
-    return choose(plan, size, [_whole(plan)], [scores])
+        folds = (prepared(*splits[at]) for at in part.folds)
+        if plan.sized:
+            return walk(plan, learner, size, list(islice(folds, scored_folds(plan, size))))
+        return _grid_scores(plan, learner, part, folds)
 
 
 def _whole(plan: ModelPlan) -> SearchPart:
     return SearchPart(tuple(range(len(plan.candidates))), tuple(range(plan.inner_folds)))
 
 
-def _scores(
-    plan: ModelPlan, learner: Learner, part: SearchPart, size: Size, folds: Iterator[InnerFold]
+def _grid_scores(
+    plan: ModelPlan, learner: Learner, part: SearchPart, folds: Iterator[InnerFold]
 ) -> np.ndarray:
-    if plan.sized:
-        return walk(plan, learner, size, list(islice(folds, scored_folds(plan, size))))
     candidates = [library_settings(plan, plan.candidates[index]) for index in part.candidates]
     for settings in candidates:
         learner.check_values(settings)  # a shortcut skips the estimator's own check
