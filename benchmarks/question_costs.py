@@ -1,11 +1,11 @@
 """CPU seconds of the jobs in docs/questions.md, on Framingham and GUSTO.
 
-    python -m benchmarks.question_costs FOLDER    # which holds gusto.csv.gz
+    python -m benchmarks.question_costs
 
+HEART_COHORTS names the folder that holds gusto.csv.gz.
 A fold is the first outer one, with its search: the best of three. A study is a whole `heart run`.
 """
 
-import argparse
 import sys
 import tempfile
 import time
@@ -56,41 +56,39 @@ def fold_seconds(study, cohort, fold):
         return time.process_time() - start
 
 
-def folds_of(name, folder):
+def folds_of(name):
     """Neither cohort has dates, so the temporal job makes some up, and fits its last period."""
-    data, seconds = study_data(study_of(name, folder, SCORE)), {}
+    data, seconds = study_data(study_of(name, SCORE)), {}
     days = np.arange(len(data.cohort.sample)) * 7 % 2000
     dated = replace(data.cohort, date=days.astype("datetime64[D]"))
-    by_period = study_of(name, folder, 'date = "-"\n[validation]\nscheme = "temporal"\n')
+    by_period = study_of(name, 'date = "-"\n[validation]\nscheme = "temporal"\n')
     for job, models in JOBS.items():
         fold = outer_folds(dated, by_period)[-1] if job == "temporal" else data.folds[0]
-        study = study_of(name, folder, models + SCORE)
+        study = study_of(name, models + SCORE)
         seconds[job] = min(fold_seconds(study, data.cohort, fold) for _ in range(3))
         print(f"{name}, a fold of {job}: {seconds[job]:.2f}", flush=True)
     return seconds
 
 
-def study_seconds(name, folder, rest):
+def study_seconds(name, rest):
     with tempfile.TemporaryDirectory() as made:
         home = Path(made)
         (home / "studies").mkdir()
-        (home / "studies" / "timed.toml").write_text(data_section(name, folder) + rest)
+        (home / "studies" / "timed.toml").write_text(data_section(name) + rest)
         usage = timed(["-m", "heart_assets", "run", "timed"], home / "output", home)
     print(f"{name}, a study: {usage.cpu_seconds:.1f} ({usage.seconds:.1f} elapsed)", flush=True)
     return usage.cpu_seconds
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder")
-    folder, missed = parser.parse_args().folder, False
+    missed = False
     with threadpool_limits(1):
         for name in ("framingham", "gusto"):
-            seconds = folds_of(name, folder)
+            seconds = folds_of(name)
             missed |= max(seconds["spline_regression"], seconds["elastic_net"]) > seconds["xgboost"]
-    small = study_seconds("small", folder, '[models]\nnames = ["logistic_regression"]\n')
+    small = study_seconds("small", '[models]\nnames = ["logistic_regression"]\n')
     for name in ("framingham", "gusto"):
-        missed |= study_seconds(name, folder, "[models]\nnames = []\n" + SCORE) > 1.5 * small
+        missed |= study_seconds(name, "[models]\nnames = []\n" + SCORE) > 1.5 * small
     return int(missed)
 
 
