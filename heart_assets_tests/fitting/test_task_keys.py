@@ -35,6 +35,8 @@ def keys():
         ("schemes/registry.py", set()),
         ("learners/registry.py", set()),
         ("words.py", set()),
+        ("outcomes/terms.py", set()),
+        ("outcomes/horizons.py", set()),
     ],
 )
 def test_an_edit_discards_only_the_tasks_that_it_can_change(edited, discarded, monkeypatch):

@@ -13,6 +13,7 @@ _SEARCH = (
     *("fitting/guard", "fitting/training", "metrics/scorers", "tuning/search"),
     *("tuning/inner_fold", "tuning/sized", "learners/searches", "statistics/follow_up"),
 )
+_WORDING = ("words", "terms", "horizons")  # in outcomes/ and recipes/
 _REFIT = (*_SEARCH, "fitting/model")  # its settings are the search's choice
 TASK_CODE = {
     "search": _SEARCH,
@@ -26,10 +27,10 @@ TASK_CODE = {
 def dependencies(plan: ModelPlan, kind: str = "final") -> tuple[list[Path], list[str]]:
     """The files and the distributions behind one kind of the plan's tasks."""
     own = (plan.entry.implementation.split(".")[0], *plan.entry.modules)
-    own += ("hazards",) * plan.by_intervals
+    own += ("hazards", "../statistics/calibration", "../statistics/tally") * plan.by_intervals
     patterns = (*TASK_CODE[kind], *(f"learners/{name}" for name in own))
     found = (file for pattern in patterns for file in sorted(SCIENCE.glob(f"{pattern}.py")))
-    files = [file.resolve() for file in found if file.stem != "words"]  # those are for the Methods
+    files = [file.resolve() for file in found if file.stem not in _WORDING]
     libraries = [_distribution(name) for name in plan.entry.libraries]
     package = plan.learner.split(".")[0]
     if plan.learner not in LEARNERS and package != "sklearn":

@@ -6,20 +6,18 @@ from typing import ClassVar
 
 import numpy as np
 
+from heart_assets.science.outcomes.terms import Terms
 from heart_assets.science.statistics.follow_up import FollowUp
-from heart_assets.study import Data
 
 
 @dataclass(frozen=True)
-class Outcome(ABC):
+class Outcome(Terms, ABC):
     """The outcomes of some rows."""
 
     kind: ClassVar[str]  # as learners and metrics name it when they declare what they serve
     censors: ClassVar[bool]  # whether some rows' outcomes may be unknown
     ratio: ClassVar[str]  # the column for the effects of a regression
     auc_test: ClassVar[str]  # the name of the paired test of ROC-AUC on one test set
-    auc_words: ClassVar[str]  # whose variance that uses, as in "DeLong’s interval"
-    others: ClassVar[str]  # the rows whose `event` is 0
 
     event: np.ndarray  # 1 where the row is seen to have the event, else 0
     follow_up: FollowUp | None = None
@@ -48,8 +46,3 @@ class Outcome(ABC):
     @abstractmethod
     def signal(self) -> np.ndarray:
         """One number for what a row's outcome says of its predictors, for imputing them."""
-
-    @classmethod
-    @abstractmethod
-    def by_when(cls, data: Data) -> str:
-        """What follows "risk" or "the event", such as " by five years"."""

@@ -3,9 +3,9 @@
 import numpy as np
 
 from heart_assets.science.outcomes.base import Outcome
-from heart_assets.science.outcomes.horizons import horizon_words
+from heart_assets.science.outcomes.terms import TimedTerms
 from heart_assets.science.statistics.follow_up import CENSORED, COMPETING, EVENT, FollowUp
-from heart_assets.study import Data, Study
+from heart_assets.study import Study
 
 _SMALLEST_STRATUM = 10
 
@@ -15,8 +15,7 @@ class Binary(Outcome):
 
     kind = "binary"
     censors = False
-    ratio, others = "odds_ratio", "Without the event"
-    auc_test, auc_words = "delong", "DeLong’s"
+    ratio, auc_test = "odds_ratio", "delong"
     weight = None
 
     @property
@@ -29,18 +28,13 @@ class Binary(Outcome):
     def known(self) -> np.ndarray:
         return np.ones(len(self.event), dtype=bool)
 
-    @classmethod
-    def by_when(cls, data: Data) -> str:
-        return ""
 
-
-class TimeToEvent(Outcome):
+class TimeToEvent(TimedTerms, Outcome):
     """An event by the first horizon, which is unknown for a row that is censored before it."""
 
     kind = "time_to_event"
     censors = True
-    ratio, others = "hazard_ratio", "No event seen"
-    auc_test, auc_words = "ipcw", "a censoring-weighted"
+    ratio, auc_test = "hazard_ratio", "ipcw"
     follow_up: FollowUp
 
     @property
@@ -67,10 +61,6 @@ class TimeToEvent(Outcome):
     @property
     def signal(self) -> np.ndarray:
         return self.follow_up.at(max(self.follow_up.horizons)).residual
-
-    @classmethod
-    def by_when(cls, data: Data) -> str:
-        return f" by {horizon_words(data, data.horizon[0])}"
 
 
 class CompetingRisks(TimeToEvent):
