@@ -31,16 +31,15 @@ def noise(rows=500, columns=6, seed=0):
     return frame.assign(event=random.binomial(1, 0.2, rows))
 
 
-def smote(frame, times, seed=0):
+def smote(frame, times, seed=0, shuffled=True):
     """As Chawla et al. (2002) describe it, with five neighbours."""
     random, own = np.random.default_rng(seed), frame[frame["event"] == 1].to_numpy()
     near = NearestNeighbors(n_neighbors=5).fit(own).kneighbors(return_distance=False)
     start = random.integers(len(own), size=int(times * len(own)))
     end = near[start, random.integers(5, size=len(start))]
     made = own[start] + random.random((len(start), 1)) * (own[end] - own[start])
-    return pd.concat([frame, pd.DataFrame(made, columns=frame.columns)]).sample(
-        frac=1, random_state=seed
-    )
+    larger = pd.concat([frame, pd.DataFrame(made, columns=frame.columns)])
+    return larger.sample(frac=1, random_state=seed) if shuffled else larger
 
 
 def balanced_by_copies(frame):
@@ -222,3 +221,15 @@ def test_files_of_different_patients_agree(seed):
 def test_what_stops_public_cohorts(reference_data, files, outcome, columns):
     findings = prepared([pd.read_csv(reference_data / f) for f in files], "", outcome).findings
     assert findings.loc[findings["severity"] == "error", "column_name"].tolist() == columns
+
+
+@pytest.mark.parametrize("saved", [np.round, np.floor])
+@pytest.mark.parametrize("seed", range(3))
+def test_appended_rows_are_found_from_three_rounded_measurements(saved, seed):
+    random = np.random.default_rng(seed)
+    frame = pd.DataFrame(random.normal(80, 12, (300, 3)).round()).add_prefix("x")
+    frame["event"] = random.binomial(1, 0.2, 300)
+    larger = saved(smote(frame, 3, seed, shuffled=False))
+    assert "SMOTE" in stops(prepared(larger))
+    frame.loc[180:, "event"] = 1  # cases were recruited for longer
+    assert not stops(prepared(frame))
