@@ -27,7 +27,10 @@ _COMMON_GAPS = pa.array(["", "NA", "NaN", "nan", "?", ".", "NULL"], pa.large_str
 _NO_TEXT = pa.scalar(None, pa.large_string())
 _INVISIBLE = "[\\s\\x00-\\x1f\\x7f-\\x9f\xa0\u2000-\u200b\u202f\u3000\ufeff]+"
 _SEXES = {"male": ("m", "man"), "female": ("f", "woman")}
-_ANSWERS = {"yes": ("y", "true", "t", "1"), "no": ("n", "false", "f", "0")}
+ANSWERS = {
+    "yes": ("y", "true", "t", "1", "ja", "oui", "si", "sí", "sì", "sim"),
+    "no": ("n", "false", "f", "0", "nein", "nee", "non", "não"),
+}
 
 
 def label(value: Any) -> str:
@@ -56,17 +59,20 @@ def level_keys(levels: Iterable[Any]) -> dict[Any, str]:
     """
     keys = {level: key(level) for level in levels}
     present = set(keys.values())
-    meaning = {word: name for name, words in _ANSWERS.items() for word in words}
+    meaning = {word: name for name, words in ANSWERS.items() for word in words}
     # Without a T or its own word beside it, F could as well be former, fixed or female.
     if not present & {"t", "true", "false"}:
         del meaning["f"]
     answers = {meaning.get(text, text) for text in present - {"0", "1"}}
     # Beside a 2, a 1 could as well be the code for no.
     other_numbers = any(re.fullmatch(_PLAIN, text) for text in answers)
-    if other_numbers or not (answers <= set(_ANSWERS) or answers >= set(_ANSWERS)):
+    if other_numbers or not (answers <= set(ANSWERS) or answers >= set(ANSWERS)):
         del meaning["0"], meaning["1"]
     if present & {"male", "female", "m", "man", "woman"}:
         meaning |= {word: name for name, words in _SEXES.items() for word in words}
+    # Among many letters, such as the chapters of a classification, T and Y are just letters.
+    if sum(len(text) == 1 and text.isalpha() and text not in "yntfm" for text in present) > 2:
+        meaning = {word: name for word, name in meaning.items() if len(word) > 1}
     return {level: meaning.get(text, text) for level, text in keys.items()}
 
 
@@ -74,6 +80,12 @@ def words_of(name: str) -> str:
     """`patientID` and `Patient_Id` both become `patient id`."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
     return " ".join(re.findall(r"[^\W_]+", spaced.casefold()))
+
+
+def plain_words(name: str) -> str:
+    """`words_of` without accents, as headings in other languages are matched."""
+    plain = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", name))
+    return words_of(unicodedata.normalize("NFC", plain)).replace("\u0131", "i")
 
 
 def tidy(text: str) -> str:
@@ -193,17 +205,17 @@ def code_spellings(written: pd.DataFrame, columns: dict[str, pd.Series]) -> dict
 
 
 def without_signs(column: pd.Series) -> tuple[pd.Series, np.ndarray]:
-    """57% as 57 and <0.01 as 0.01, and which cells were beyond such a limit of detection."""
+    """57% as 57, <0.01 as 0.01 and 90+ as 90, and which cells were beyond such a limit."""
     if not holds_text(column):
         return column, np.zeros(len(column), dtype=bool)
     cells = arrow_text(column)
-    limits = matches(cells, rf"{_LIMIT_SIGN}(?:{_PLAIN}) ?%?")
+    limits = matches(cells, rf"{_LIMIT_SIGN}(?:{_PLAIN}) ?%?|\d{{2,}} ?\+")
     percents = matches(cells, rf"(?:{_PLAIN}) ?%")
     bare = _floats(cells, matches(cells, _PLAIN)).drop_null().to_numpy()
     # Beside 57%, 0.57 may be the same share.
     if percents.true_count and np.sum((bare > 0) & (bare < 1)) > np.sum(bare > 1):
         percents = limits
-    stripped = pc.if_else(pc.or_(limits, percents), pc.utf8_trim(cells, " <>=≤≥%"), cells)
+    stripped = pc.if_else(pc.or_(limits, percents), pc.utf8_trim(cells, " <>=≤≥%+"), cells)
     return pd.Series(stripped, column.index, "str", column.name), limits.to_numpy(False)
 
 

@@ -17,6 +17,7 @@ from heart_assets.reading.cells import (
     key,
     matches,
     number_key,
+    plain_words,
     retyped,
     split_numbers,
     words_of,
@@ -24,9 +25,10 @@ from heart_assets.reading.cells import (
 from heart_assets.reading.source import SourceTable, ValueLabels
 
 _CODE = r"0\d[\d.]*|\d+\.\d*0"
+_RANK = "(primary|main|principale?|secondary|discharge|admission|admitting|final|haupt|neben)"
 _CODE_HEADING = (
-    r"(.* )?(icd ?(9|10|11|o)( ?cm)?|drg|cpt|snomed|code)( ?\d+)?|icd|(primary |main )?(dx|diag"
-    r"|diagnosis) ?\d*"
+    rf"(.* )?((icd|cie|cid|cim) ?(9|10|11|o)( ?cm)?|drg|cpt|snomed|code|codigo)( ?{_RANK})?( ?\d+)?"
+    rf"|icd|({_RANK} ?)?(dx|diag|diagnos(is|e|i|tico?))( {_RANK})?( ?\d+)?"
 )
 _MEASURE_HEADING = (
     r"\b(age|weight|height|bmi|[sd]?bp|systolic|diastolic|pulse|hr|rate|chol\w*|glucose|score"
@@ -40,7 +42,7 @@ def names_measure(name: str) -> bool:
 
 def holds_codes(source: SourceTable, name: str) -> bool:
     """Whether a column's numbers are codes: by its heading, leading zeros, or codes like V45.81."""
-    column, words = source.frame[name], words_of(name)
+    column, words = source.frame[name], plain_words(name)
     if re.fullmatch(_CODE_HEADING, words):
         return True
     # Fixed-width exports pad measurements with zeros too.

@@ -16,9 +16,9 @@ from heart_assets.reading.cells import (
     is_number,
     label,
     listing,
+    plain_words,
     split_numbers,
     without_signs,
-    words_of,
 )
 from heart_assets.reading.codes import as_codes, holds_codes, names_measure
 from heart_assets.reading.personal import FEWEST_SHOWN, personal_role
@@ -27,7 +27,7 @@ from heart_assets.reading.source import MAX_LEVELS, ColumnRole, SourceTable
 
 MAX_CODES = 5  # whole numbers with no more values than this are categories
 
-PAIR = r"(\d{2,3}) ?[/\\-] ?(\d{2,3})(?: ?mm ?[hH]g)?"  # a blood pressure such as 120/80
+PAIR = r"(\d{2,3}) ?[/\\x-] ?(\d{2,3})(?: ?mm ?[hH]g)?"  # a blood pressure such as 120/80
 _MONTH = r"[^\W\d_]{3,9}\.?"
 _TIME = r"\d{1,3}:\d\d(:\d\d([.,]\d+)?)? ?([ap]m|z|utc|[+-]\d\d:?(\d\d)?)?"
 _NAMED_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
@@ -44,12 +44,21 @@ _PERSON = r"patient|pat|pt|subject|subj|participant|person|individual|member|cas
 _PATIENT_NAME = (
     rf"id|pid|mrn|ssn|eid|seqn|usubjid|randid|nhs (no|number)|patient|subject|participant"
     rf"|({_PERSON}) ?(id|no|nr|nbr|num|number|code|key|identifier)|id ({_PERSON})"
+    r"|patienten ?(id|nr|nummer)|patientnummer|nhc|ipp|prontuario|(患者|病人)(编号|id)|病案号"
+    r"|((id|n|no|num|numero|cod|codigo|codice) (de |del |do |du )?)(paciente|paziente|patient)"
 )
+# Any of these can also be a count, or number a few hospitals or wards.
+_SERIAL_NAME = (
+    r"(hospital|hosp|chart|file|folder|unit|registry|admission|episode|visit|fall|aufnahme) ?"
+    r"(no|nr|num|number|nummer)|chart|accession( \w+)?|encounter( \w+)?|номер( .*)?|.*号"
+)
+_DATE_NAME = r"\b(date|\w*datum|fecha|dob|datetime|timestamp|дата)\b|日期"
+_SERIAL_DAYS = (32_874, 51_136)  # 1990 to 2040, in a spreadsheet
 _IDENTIFIER_NAME = r"(.* )?(id|uuid|guid|identifier)|id .*|((first|last|full|patient|sur) ?)?name"
 
 
 def names_patient(name: str) -> bool:
-    return re.fullmatch(_PATIENT_NAME, words_of(name)) is not None
+    return re.fullmatch(_PATIENT_NAME, plain_words(name)) is not None
 
 
 def levels_of(column: pd.Series) -> list[float | str]:
@@ -127,7 +136,7 @@ class RoleGuesser:
         return None
 
     def _no_predictor(self, name: str, column: pd.Series, counts: pd.Series) -> ColumnRole | None:
-        words = words_of(name)
+        words = plain_words(name)
         if _is_date(words, column, counts):
             return ColumnRole("date", "dates or times")
         whole = holds_numbers(column) and bool((counts.index % 1 == 0).all())
@@ -138,9 +147,12 @@ class RoleGuesser:
             return None
         if many and re.fullmatch(_ROW_NUMBER_NAME, words) and 4 * len(counts) > counts.sum():
             return ColumnRole("row_number", "named like a row number")
-        if many and re.fullmatch(_IDENTIFIER_NAME, words):
+        serial = 2 * len(counts) > counts.sum() and re.fullmatch(_SERIAL_NAME, words)
+        if many and (serial or re.fullmatch(_IDENTIFIER_NAME, words)):
             return ColumnRole("identifier", "named like an identifier")
-        return self._numbering(name, column, counts) if whole and not names_measure(name) else None
+        if not whole or names_measure(name):
+            return None
+        return self._numbering(name, column, counts) or _numbered_days(counts.index.to_numpy())
 
     def _numbering(self, name: str, column: pd.Series, counts: pd.Series) -> ColumnRole | None:
         values, distinct = column.dropna().to_numpy(), len(counts)
@@ -193,9 +205,23 @@ def _is_date(words: str, column: pd.Series, counts: pd.Series) -> bool:
         return common[common.index.str.fullmatch(_DATE, case=False)].sum() >= 0.6 * common.sum()
     if holds_numbers(column):
         # A spreadsheet's day count, 20240131, or seconds since 1970.
-        named = re.search(r"\b(date|datum|fecha|dob|datetime|timestamp)\b", words)
-        return named is not None and column.median() > 3000
+        return re.search(_DATE_NAME, words) is not None and column.median() > 3000
     return True
+
+
+def _numbered_days(values: np.ndarray) -> ColumnRole | None:
+    """Dates that have lost their format, under a heading that does not say so."""
+    if len(values) < 20:
+        return None
+    year, month, day = values // 10_000, values // 100 % 100, values % 100
+    valid = (year >= 1900) & (year <= 2100) & (month >= 1) & (month <= 12) & (day <= 31)
+    if valid.mean() >= 0.95:
+        return ColumnRole("date", "dates such as 20240131")
+    # No measurement keeps to so narrow a band, this far from 0.
+    first, last = _SERIAL_DAYS
+    if first <= values.min() and values.max() <= min(last, 1.25 * values.min()):
+        return ColumnRole("date", "a spreadsheet's count of days")
+    return None
 
 
 def _holds_pressures(text: pd.Series) -> bool:

@@ -7,13 +7,12 @@ import numpy as np
 import pandas as pd
 
 from heart_assets.errors import StudyError
-from heart_assets.reading.cells import is_among, is_gap, key, level_keys, listing
+from heart_assets.reading.cells import ANSWERS, is_among, is_gap, key, level_keys, listing
 from heart_assets.reading.columns import levels_of
 from heart_assets.reading.personal import FEWEST_SHOWN, is_sentence, personal_role
 from heart_assets.reading.source import Labelling, SourceTable
 
-_YES = {"1", "yes", "y", "true", "t", "ja", "oui", "si", "sí", "sim"}
-_NO = {"0", "no", "n", "false", "f", "nein", "nee", "non", "não"}
+_YES, _NO = ({name, *words} for name, words in ANSWERS.items())
 _CLEAR_PAIRS = (
     (_YES, _NO),
     ({"positive", "pos", "+"}, {"negative", "neg", "-"}),
@@ -35,7 +34,10 @@ class UnclearOutcome(StudyError):
         self.choices = [list(values[1:9]), list(values[:1])] if values else []
 
 
-def label_outcome(column: pd.Series, positive: Sequence[Any] | None) -> Labelling:
+def label_outcome(
+    column: pd.Series, positive: Sequence[Any] | None, rivals: Sequence[Any] = ()
+) -> Labelling:
+    """`rivals` are the values that the study names as competing events."""
     if column.dtype.kind == "M":
         raise UnclearOutcome(f"{column.name!r} holds dates, not an outcome with two classes.")
     counts = column.value_counts()
@@ -62,6 +64,11 @@ def label_outcome(column: pd.Series, positive: Sequence[Any] | None) -> Labellin
     choices = [value for value in recorded if value not in notes]
     if len(recorded) < 2:
         raise UnclearOutcome(f"{holds}: a study needs patients with and without the event.")
+    if odd := [value for value in _odd_numbers(counts[recorded]) if value not in (*named, *rivals)]:
+        raise UnclearOutcome(
+            f"{holds}, and {listing(odd)} can be no class. Delete any row of totals or means, and "
+            "list any code under `missing`."
+        )
     if positive is None:
         named = _clear_positives(recorded)
         if not named:
@@ -117,6 +124,16 @@ def _unrecorded(values: list[Any]) -> list[Any]:
     words = [v for v in values if isinstance(v, str) and is_gap(v) and "+" not in values]
     rest = [value for value in values if value not in _UNRECORDED_CODES]
     return words or ([v for v in values if v not in rest] if rest in ([0, 1], [1, 2]) else [])
+
+
+def _odd_numbers(counts: pd.Series) -> list[Any]:
+    """A few sums or shares beside two whole classes, which `positive` would count as no event."""
+    counts = counts.sort_values(ascending=False)
+    if counts.index.dtype.kind != "f" or counts.iloc[1] < 10 or counts.iloc[2:].sum() > 5:
+        return []
+    classes = counts.index[:2]
+    far = [value for value in counts.index[2:] if value % 1 or value > classes.max() + 8]
+    return [] if (classes % 1).any() else sorted(far)
 
 
 def _clear_positives(values: list[Any]) -> list[Any]:

@@ -31,7 +31,8 @@ def label_endings(
         raise UnclearCompeting(f"the outcome {column.name!r} never holds {listing(absent)}.")
     competes = is_among(column, competing)
     rivals = levels_of(column[competes])
-    labelling = label_outcome(column, positive or label_outcome(column[~competes], None).positive)
+    positive = positive or label_outcome(column[~competes], None).positive
+    labelling = label_outcome(column, positive, rivals)
     if both := [value for value in rivals if value in labelling.positive]:
         raise UnclearCompeting(f"{listing(both)} cannot mark both the event and a competing one.")
     return replace(

@@ -32,6 +32,14 @@ COLUMNS = [
     ("seen", DAYS.strftime("%d.%m.%Y"), "date"),
     ("seen", DAYS.strftime("%d%b%Y"), "date"),
     ("seen", cycle("3/1/21 14:05", "4/1/21 9:00"), "date"),
+    ("adm", (DAYS.strftime("%Y%m%d")[np.arange(ROWS) % 70]).astype(int), "date"),
+    ("adm", 43_800 + np.arange(ROWS) % 70 * 11, "date"),
+    ("Aufnahmedatum", 22_000 + np.arange(ROWS) % 70 * 11, "date"),
+    ("Nº paciente", np.arange(ROWS) % 60 * 7, "identifier"),
+    ("Hospital No", np.arange(ROWS) % 150 * 977, "identifier"),
+    ("Hospital No", np.arange(ROWS) % 12 * 7, "numeric"),
+    ("years", cycle(*range(60, 90), "90+"), "numeric"),
+    ("Diagnóstico principal", cycle(*range(410, 430, 2)), "categorical"),
     ("visit_date", DAYS.strftime("%Y%m%d"), "date"),
     ("note", [f"came in with pain on day {n % 70}" for n in range(ROWS)], "free_text"),
     ("unit", cycle("a"), "constant"),
@@ -125,7 +133,7 @@ def test_several_positive_values():
     [
         ((1, 2), "positive = 3", "but not 3"),
         ((1, 2), "positive = [1, 2]", "some must not"),
-        (("yes", "ja", "no"), 'positive = "yes"', "'ja' would not count"),
+        (("yes", 1, 2), 'positive = "yes"', "'1' would not count"),
         ((1,), "", "with and without the event"),
     ],
 )
@@ -219,3 +227,24 @@ def test_the_limit_on_levels(monkeypatch):
 @given(st.text())
 def test_any_name_survives_a_study_file(name):
     assert tomllib.loads(setting("missing", {name: [name]})) == {"missing": {name: [name]}}
+
+
+@pytest.mark.parametrize("words", [("Ja", "Nein"), ("oui", "non"), ("Sí", "No"), ("sim", "não")])
+def test_yes_and_no_in_other_languages(words):
+    result = cleaned(patients(ROWS).assign(event=cycle(*words, "yes", "no")))
+    assert result.outcome.tolist() == [1, 0] * (ROWS // 2)
+
+
+def test_among_many_letters_none_is_a_synonym():
+    frame = patients(ROWS).assign(chapter=cycle(*"CEFIJNTY"))
+    assert cleaned(frame).source.frame["chapter"].nunique() == 8
+
+
+@pytest.mark.parametrize("odd", [0.43, 77])
+def test_a_total_or_code_in_the_outcome_is_not_counted_as_no_event(odd):
+    frame = patients(ROWS).assign(days=np.arange(ROWS) % 50 + 1.5)
+    frame.loc[50, "event"] = odd
+    with pytest.raises(StudyError, match=f"{odd} can be no class"):
+        cleaned(frame, "positive = 1")
+    timed = f'positive = 1\ntime = "days"\nhorizon = 30\ncompeting = {odd}'
+    assert cleaned(frame, timed).labelling.competing == [odd]
