@@ -1,12 +1,11 @@
 """Columns of notes, names and contact details: never predictors, and their text is never shown."""
 
 import re
-import unicodedata
 
 import numpy as np
 import pandas as pd
 
-from heart_assets.reading.cells import holds_numbers, holds_text, level_keys, listing, words_of
+from heart_assets.reading.cells import holds_numbers, holds_text, level_keys, listing, plain_words
 from heart_assets.reading.source import ColumnRole
 
 FEWEST_SHOWN = 5  # a text in fewer rows than this may tell who the patient is
@@ -47,6 +46,12 @@ _NAMES_HEADING = (
 _PERSON_HEADING = (
     r"patient|subject|participant|client|(attending |referring )?(doctor|physician)|surgeon|nurse"
     r"|consultant|gp|clinician|(entered|seen|signed) by|arzt|medecin|medico|paciente|paziente"
+    r"|hasta|operateur|chirurgi?e?n?|cirujano|пациент|врач"
+)
+_NO_HEADING = r"(unnamed|col(umn|onne|umna)?|spalte)?"
+_VAGUE_HEADING = (
+    r"((any|additional|further|other|extra|more) )?(other|misc\w*|extra|info\w*|details?|obs"
+    r"|observations?|sonstiges|verlauf|divers|autres?|otros?|outros?|altro|overig|прочее|其他)"
 )
 _CONTACTS_HEADING = (
     r"\b(address|addr|street|post ?code|postal|zip ?(code)?|e ?mail|mail|(tele|cell)?phone|tel|fax"
@@ -76,13 +81,18 @@ _NARRATIVE = (
     r"|seen|spoke|will|please|see|reviewed?|discussed|advised|awaiting|follow.?up|did not"
     r"|patientin|paciente|paziente)\b"
 )
+_CLERICAL = (
+    r"(?i)\b(?:lost to|moved (?:away|abroad|to)|no show|dna|to be|tbc|chased?|re-?check|check with"
+    r"|call back|no answer|wrong (?:number|address)|letter|notes|chart|consent(?:ed)?|withdr[ae]wn?"
+    r"|ha?emoly[sz]ed|query|pending|rebook(?:ed)?)\b"
+)
 
 
 def personal_role(column: pd.Series, counts: pd.Series) -> ColumnRole | None:
     """The role of a column that holds notes, names or contact details. `counts` are its values'."""
     if not len(counts) or column.dtype.kind == "M":
         return None
-    heading = _unaccented(words_of(re.sub(r"\d+", " ", str(column.name))))
+    heading = plain_words(re.sub(r"\d+", " ", str(column.name)))
     contacts = re.search(_CONTACTS_HEADING, heading)
     if holds_numbers(column):
         values = counts.index.to_numpy()
@@ -102,6 +112,8 @@ def personal_role(column: pd.Series, counts: pd.Series) -> ColumnRole | None:
         return _NOTES
     if contacts and not re.search(r"\b(type|kind|use|status|drugs?|interview|follow)\b", heading):
         return _CONTACTS
+    if _are_stock_phrases(heading, counts, len(column)):
+        return _NOTES
     return _by_content(counts.iloc[:2000], len(column))
 
 
@@ -128,15 +140,22 @@ def stray_notes(column: pd.Series) -> np.ndarray:
     return column.isin(notes).to_numpy()
 
 
-def _unaccented(text: str) -> str:
-    plain = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text))
-    return unicodedata.normalize("NFC", plain).replace("\u0131", "i")
-
-
 def _are_answers(counts: pd.Series) -> bool:
     """Such as the answers to "has a phone?"."""
     answers = {"yes", "no", "unknown", "checked", "unchecked"}
     return len(counts) <= 8 and set(level_keys(counts.index).values()) <= answers
+
+
+def _are_stock_phrases(heading: str, counts: pd.Series, rows: int) -> bool:
+    """Notes that repeat, as a category's levels do."""
+    texts = counts.index[:100]
+    if np.mean([" " in text for text in texts]) < 1 / 3:
+        return False
+    if re.fullmatch(_VAGUE_HEADING, heading):
+        return True
+    # A category is asked of every patient, and notes are made of some.
+    clerical = np.mean([bool(re.search(_CLERICAL, t) or re.search(_NARRATIVE, t)) for t in texts])
+    return counts.sum() < 0.7 * rows and bool(clerical >= 0.4 or re.fullmatch(_NO_HEADING, heading))
 
 
 def _by_content(counts: pd.Series, rows: int) -> ColumnRole | None:
