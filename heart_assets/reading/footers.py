@@ -26,10 +26,15 @@ from heart_assets.reading.source import Note
 FOOTER_ROWS = 40
 _UNLABELLED_ROWS = 6
 _AFTER_LABEL = r"( ?[(±/:=+].*|\.| (sd|value|all))?"
-_SUMMARY = (
-    r"(?i)\s*((grand |sub[- ]?)?total[se]?( .*)?|sum|mean|average|avg|median|overall|summe|gesamt"
-    rf"|mittelwert|durchschnitt|moyenne|somme|promedio|totaal|итого|всего|合计|合計){_AFTER_LABEL}\s*"
+_TOTAL = (
+    r"(grand |sub[- ]?|sous-)?total[se]?|(zwischen|gesamt)?(summe|ergebnis)|gesamt|somme|suma"
+    r"|totaal|toplam|итого?|всего|[合小总總][计計]|汇总"
 )
+_MEAN = (
+    r"mean|average|avg|median[ae]?|mittelwert|durchschnitt|moyenne|promedio|gemiddelde|średnia"
+    r"|ortalama|среднее|平均[值値]?"
+)
+_SUMMARY = rf"(?i)\s*(({_TOTAL}|{_MEAN})( .*)?|sum|overall){_AFTER_LABEL}\s*"
 # These could also be a name or a level.
 _SHORT_SUMMARY = (
     r"(?i)(n|count|s\.?d|se|sem|st(an)?d(ard)?\.? ?(dev(iation)?|error)?|variance|min(imum)?"
@@ -79,11 +84,20 @@ class _Table:
         self._numbers = cache(self._parse)
 
     def subtotals(self) -> list[int]:
-        """Rows anywhere that are labelled as a summary in a first column of ids or numbers."""
+        """Rows anywhere that are labelled as a summary in the first column."""
         column = self.batch.written.iloc[:, 0]
-        if not holds_text(column) or not self._never_a_label(0):
+        if not holds_text(column):
             return []
-        rows = np.flatnonzero(matches(arrow_text(column), _SUMMARY).to_numpy(False)).tolist()
+        # A spreadsheet's subtotals are named after their group, as in "North Total".
+        pattern = _SUMMARY if self._never_a_label(0) else rf"(.+) ({_TOTAL}|{_MEAN})"
+        rows = np.flatnonzero(matches(arrow_text(column), pattern).to_numpy(False)).tolist()
+        if not self._never_a_label(0):
+            above = column.shift().iloc[rows].fillna("") + " "
+            rows = [
+                row
+                for row, group in zip(rows, above, strict=True)
+                if column.iloc[row].startswith(group)
+            ]
         cells = self._cells(rows) if len(rows) else []
         return [row for row, own in zip(rows, cells, strict=True) if self._lacks_words(own, 0)]
 
@@ -91,11 +105,14 @@ class _Table:
         top = max(1, self.rows - FOOTER_ROWS)
         start = self.rows
         unlabelled: dict[int, list[str]] = {}
+        labelled: set[int] = set()  # those of them with a word in place of an id
         for row, cells in reversed(list(enumerate(self._cells(slice(top, None)), top))):
             if not self._is_labelled(row, cells) and not self._is_note(row, cells):
                 # A label in any language, where no patient has a mere word.
                 if self._never_a_label(0) and not any(map(str.isdigit, cells[0])):
+                    labelled |= {row} if cells[0] and self._are_codes(0) else set()
                     cells = ["", *cells[1:]]
+                cells = ["" if re.fullmatch(_SUMMARY, cell) else cell for cell in cells]
                 if len(unlabelled) == _UNLABELLED_ROWS or not self._lacks_words(cells, None):
                     break
                 unlabelled[row] = cells
@@ -103,7 +120,10 @@ class _Table:
 
         def starts_at(end: int) -> bool:
             below = (cells for row, cells in unlabelled.items() if row > end)
-            opens = end not in unlabelled or self._is_computed(unlabelled[end], end, True)
+            cells = unlabelled.get(end)
+            # Such a word, and several measurements that are all typical, make no patient either.
+            typical = end in labelled and len(set(cells or [])) > 4
+            opens = cells is None or self._is_computed(cells, end, not typical)
             return opens and all(self._is_computed(cells, end, False) for cells in below)
 
         return next(filter(starts_at, range(start, self.rows + 1)))
@@ -121,8 +141,12 @@ class _Table:
 
     def _never_a_label(self, place: int) -> bool:
         cells = self.columns[place]
+        return self._are_codes(place) or len(set(cells)) == len(cells) > 4
+
+    def _are_codes(self, place: int) -> bool:
+        cells = self.columns[place]
         coded = sum(any(map(str.isdigit, cell)) for cell in cells) > 0.8 * len(cells)
-        return self.numeric[place] or coded or len(set(cells)) == len(cells) > 4
+        return self.numeric[place] or coded
 
     def _lacks_words(self, cells: list[str], but: int | None) -> bool:
         return all(
@@ -157,13 +181,13 @@ class _Table:
         text, others = cells[place], self.columns[place]
         misfit = self.batch.separator and self.batch.line[row] in self.batch.misfits
         texts = set(cells) - {""}
-        # A note that is merged across the table fills every cell.
+        # A note that is merged across columns fills each of them.
         filled = 1 if len(texts) == 1 else len(cells) - cells.count("")
         few = filled <= 2 < len(cells) - 2 and not is_gap(text) and not is_number(text)
         if few and self._is_set_apart(row) and _shape(text) not in map(_shape, others):
             return True
         sparse = filled <= min(3, max(1, len(cells) // 2))
-        marked = re.search(r"^[*#†‡§(\[¹²³]|[^\W\d]:( |$)| = ", text) is not None
+        marked = re.search(r"^[*#†‡§(\[¹²³]|[^\W\d](:( |$)|\uff1a)| = ", text) is not None
         sparse = sparse and (marked or not any(map(is_number, texts)))
         if (
             not (misfit or sparse)

@@ -64,6 +64,12 @@ def find_layout(records: list[Record], name: str) -> Layout:
             break
         above.append(record)
     if not above:
+        for line, cells in full[1:6]:
+            if _words(cells, numeric) == len(numeric) >= 3 and len(set(cells)) == len(cells):
+                raise InputError(
+                    f"{name}, line {line}: this looks like the header, but line {full[0][0]} above "
+                    "it holds numbers. Delete what is above the header, or move it below."
+                )
         # Short or wordy rows above the numbers are titles; a row with gaps is a patient.
         first = next(
             line

@@ -96,7 +96,9 @@ def _cells(
     rows, (top, left) = sheet.to_python(), sheet.start or (0, 0)
     merged = _spans(archive, title) if archive and open_document else sheet.merged_cell_ranges
     for (first_row, first), (last_row, last) in merged:
-        if 0 <= first_row - top < len(rows) and 0 <= first - left < sheet.width:
+        # A range across the whole table is a title, or heads a section.
+        across = last - first + 1 >= sheet.width > 2
+        if not across and 0 <= first_row - top < len(rows) and 0 <= first - left < sheet.width:
             value = rows[first_row - top][first - left]
             for row in rows[first_row - top : last_row - top + 1]:
                 for place in range(first - left, min(last - left + 1, sheet.width)):

@@ -67,6 +67,8 @@ FOOTERS = {
     "mean and spread": [["Mean ± SD", "57 ± 14", "", "27 ± 4", "", ""]],
     "another language": [row_of("Keskiarvo", MEAN), row_of("", FRAME.median(numeric_only=True))],
     "version": [[], ["2024-01-05"], ["Patients", 40], ["v2"]],
+    "a label beside the names": [["", "", "Total", "", "", EVENTS]],
+    "a spreadsheet's total": [["Gesamtergebnis", "", "", "", "", EVENTS]],
     "bare sum": [["", "", "", "", "", EVENTS]],
     "bare statistics": [row_of("", MEAN), row_of("", SD)],
 }
@@ -207,3 +209,27 @@ def test_a_cell_in_the_far_corner_of_a_sheet(tmp_path):
     book.save(path)
     with pytest.raises(InputError, match="which is the limit"):
         read_table(path)
+
+
+def test_subtotals_named_after_their_group_are_left_out(tmp_path):
+    rows = [["ward", *NAMES[1:]]]
+    for ward, own in (("North", ROWS[:20]), ("South", ROWS[20:])):
+        rows += [*([ward, *row[1:]] for row in own), [f"{ward} Total", "", "", "", "", 9]]
+    assert read_table(workbook(tmp_path, rows)).frame["event"].tolist() == FRAME["event"].tolist()
+
+
+def test_the_heading_of_a_section_fills_no_cell(tmp_path):
+    rows = [NAMES, *ROWS[:20], ["Second ward"], *ROWS[20:]]
+    result = read_table(workbook(tmp_path, rows, ["A22:F22"])).frame
+    assert result["age"].dropna().tolist() == FRAME["age"].tolist()
+
+
+def test_numbers_above_the_header_are_refused(tmp_path):
+    with pytest.raises(InputError, match="line 2: this looks like the header"):
+        read_table(delimited(tmp_path, [[40, 40, 39, 38, 40, 17], NAMES, *ROWS]))
+
+
+def test_rounded_means_under_an_unknown_word_are_left_out(tmp_path):
+    frame = patients(40)[["age", "bmi", "sodium", "platelets"]].round().astype(int)
+    rows = [["no", *frame], *frame.itertuples(), ["Keskiarvo", *frame.mean().round()]]
+    assert len(read_table(delimited(tmp_path, rows)).frame) == 40
