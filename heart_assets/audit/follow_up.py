@@ -8,29 +8,42 @@ from scipy.special import kolmogorov
 
 from heart_assets.audit.findings import KEPT, Finding, column_error, example_rows
 from heart_assets.audit.leaks import roc_auc
-from heart_assets.reading.cells import holds_numbers, words_of
+from heart_assets.reading.cells import holds_numbers, plain_words
 from heart_assets.reading.source import SourceTable
 
 # Names are matched whole and without their spaces, so that a walking time is not among them.
-_UNIT = "(days?|weeks?|wks?|months?|mos?|mths?|years?|yrs?|hours?|hrs?|nights?|tage|monate|jahre)"
-_SPAN = f"(time|duration|length|period|{_UNIT})"
+_UNIT = (
+    "(days?|weeks?|wks?|months?|mos?|mths?|years?|yrs?|hours?|hrs?|nights?|tagen?|monaten?|jahren?"
+    "|dias|meses|anos|jours|mois|giorni|mesi|dagen|maanden|дни|днеи|мес|天数?|日数|月)"
+)
+_SPAN = (
+    f"(time|duration|length|period|s?zeit|s?dauer|tiempo|tempo|temps|duree|durata|duracion|duur"
+    f"|suresi|срок|время|длительность|时间|時間|期間|{_UNIT})"
+)
+_OF = "(of|in|to|under|de|di|du)"
 _END = (
     "(death|dth|dead|died|event|outcome|endpoint|censor(ing|ed)?|relapse|recurrence|progression"
     "|failure|mace|readmission|rehospitali[sz]ation|lastcontact|lastfollowup|lastvisit|lastseen"
-    "|mi|stroke|strk|cvd|chd)"
+    "|mi|stroke|strk|cvd|chd|hfhosp(itali[sz]ation)?|tod|muerte|obito|deces)"
 )
 _WARD = "(hosp(ital)?|inhospital|icu|ccu|itu|ward|inpatient|bed|hospitali[sz](ed|ation)|postop)"
 _FOLLOW_UP = (
-    rf"({_SPAN}(of|in|to|under)?)?(last)?(follow(ed)?up|fup?|(overall)?surv(ival|ived)?|os|pfs|dfs"
-    rf"|rfs|efs|tte|nachbeobachtung(szeit)?|überlebenszeit|seguimiento|suivi){_SPAN}?"
-    rf"|{_SPAN}(to|2|until|till)?(first)?{_END}|(t|tt){_END}|({_END}|obs(ervation)?|person|d|r)"
-    rf"{_SPAN}|{_SPAN}(alive|atrisk|observed|(of|under)observation|(in|on)study)|lenfol"
+    rf"({_SPAN}{_OF}?)?(last)?(follow(ed)?up|fup?|(overall)?surv(ival|ived|t)?|os|pfs|dfs|dss|rfs"
+    rf"|efs|tte|(nach)?beobachtung|ue?berleben|seguimi?ento|suivi|survie(globale)?|sobrevida"
+    rf"|supervivencia|sopravvivenza|takip|наблюдения|随访|生存|観察){_SPAN}?"
+    rf"|{_SPAN}((from\w+)?to|2|until|till|biszum|hasta(la)?)?(first|cv|cardiac|allcause)?{_END}"
+    rf"|(t|tt){_END}|({_END}|obs(ervation)?|person|d){_SPAN}|[rs]time|lenfol"
+    rf"|{_SPAN}(alive(andoutofhospital)?|atrisk|observed|followed|(of|under)observation|(in|on)study)"
 )
 _STAY = (
-    rf"{_WARD}?({_SPAN}(of)?)?{_WARD}?(stay|los){_WARD}?{_SPAN}?|[sh]los|{_WARD}{_SPAN}"
-    rf"|{_SPAN}(in|of|at)?{_WARD}|{_SPAN}(to|until)discharge|verweildauer|liegedauer|estancia"
+    rf"{_WARD}?({_SPAN}(of)?)?{_WARD}?(stay|los){_WARD}?{_SPAN}?|[sh]los|lohs|{_WARD}{_SPAN}"
+    rf"|{_SPAN}(in|of|at)?{_WARD}|{_SPAN}(from\w+)?(to|until)discharge"
+    r"|(days|length|duration)(admitted|ofadmission)"
+    rf"|({_SPAN}{_OF}?)?(estancia(hospitalaria)?|sejour|degenza)|коикодн[ие]и?"
+    rf"|(verweil|liege|aufenthalt|lig|opname|yatis|住院|在院){_SPAN}"
+    rf"|{_SPAN}{_OF}?(internacao|internamento|hospitalizacion|ricovero|госпитализации)"
 )
-_BARE = rf"t|{_SPAN}|zeit|tiempo|temps|tempo|dias|días|jours"
+_BARE = rf"t|ptime|n?{_SPAN}"
 _KINDS = {"follow-up time": _FOLLOW_UP, "length of stay": _STAY, "": _BARE}
 
 
@@ -84,13 +97,16 @@ def follow_up_findings(
 
 def _named_kind(name: str, outcome_name: str) -> str | None:
     """Empty for a name such as `time`, which does not say of what."""
-    compact, outcome = (words_of(each).replace(" ", "") for each in (name, outcome_name))
+    compact, outcome = (plain_words(each).replace(" ", "") for each in (name, outcome_name))
     if outcome and re.fullmatch(rf"{_SPAN}(to|until)?{outcome}|{outcome}{_SPAN}", compact):
         return "follow-up time"
     for kind, pattern in _KINDS.items():
-        whole = rf"(total|n|num|no|number(of)?|log)?({pattern})((in)?({_UNIT}|[dmy]))?"
-        if re.fullmatch(whole if kind else rf"({pattern})((in)?{_UNIT})?", compact):
-            return kind
+        total = "(total|n|num|no|number(of)?|log)?" * bool(kind)
+        unit = f"{_UNIT}|[dhjmy]" if kind else f"{_UNIT}|(?<=time)[dmy]"
+        if re.fullmatch(rf"{total}({pattern})((in|en)?({unit}))?", compact):
+            # The year or month of a stay says when it was.
+            dated = pattern == _STAY and re.search("year|yr|month(?!s)", compact)
+            return None if dated else kind
     return None
 
 

@@ -12,6 +12,9 @@ from heart_assets.reading.source import SourceTable
 GIVES_AWAY = 0.985
 SUSPECT = 0.95
 TELLING_GAPS = 0.6
+MIN_CERTAIN = 15
+# Where most patients have the event, a real predictor can mark a group who all have it.
+MAX_CERTAIN_SHARE = 0.6
 MAX_ROWS = 200_000
 
 
@@ -61,19 +64,39 @@ def leak_findings(
             ways["{} alone"] = roc_auc(column.to_numpy()[~gaps], event[~gaps])
         way = max(ways, key=lambda words: ways[words][0])
         auc, p_value = ways[way]
-        if auc < SUSPECT or p_value * len(kinds) > 0.01:
-            continue
+        strong = auc >= SUSPECT and p_value * len(kinds) <= 0.01
         fact = f"{way.format(repr(name))} predicts the outcome with ROC-AUC {auc:.3f}"
+        gives_away = strong and auc >= GIVES_AWAY
+        if not gives_away and (certain := _certain_rows(column, kind, event)):
+            fact, gives_away = certain, True
+        if not strong and not gives_away:
+            continue
         where = (name, len(column), example_rows(source, np.flatnonzero(event)))
         if name in keep:
             findings.append(Finding("outcome_leak", "info", f"{fact}.", KEPT, *where))
-        elif auc >= GIVES_AWAY:
+        elif gives_away:
             message = f"{fact}: it gives the outcome away."
             findings.append(column_error("outcome_leak", message, *where))
         else:
             action = "Kept. Make sure that it is known before the outcome is."
             findings.append(Finding("strong_predictor", "info", f"{fact}.", action, *where))
     return findings
+
+
+def _certain_rows(column: pd.Series, kind: str, event: np.ndarray) -> str | None:
+    """Says so if having a value, or one level, marks many events and nobody else.
+
+    A cause of death does, although its ROC-AUC is modest where it is often left blank.
+    """
+    codes = pd.factorize(column)[0] if kind == "categorical" else -column.isna().to_numpy(int)
+    inside, outside = (np.bincount(codes + 1, rows)[1:] for rows in (event, ~event))
+    whole = not outside.any()
+    count = int(inside.sum() if whole else inside[outside == 0].max(initial=0))
+    if count < max(MIN_CERTAIN, event.sum() / 3) or event.mean() > MAX_CERTAIN_SHARE:
+        return None
+    marked = "with a value in" if whole else "with one level of"
+    fact = f"All {count:,} patients {marked} {column.name!r} have the same outcome"
+    return fact if event.mean() ** count < 1e-8 else None
 
 
 def gap_pattern_findings(
@@ -104,9 +127,10 @@ def gap_pattern_findings(
     )
     action = (
         "Models may learn who was measured: from imputed values, or from the markers that "
-        '`missing_data = "indicator"` adds. '
-        "With several sites, only held-out sites (leave_one_site_out) show whether a model travels."
+        '`missing_data = "indicator"` adds.'
     )
+    if set(told) - {"the outcome"}:
+        action += " Only sites that are held out of training show whether a model travels."
     where = example_rows(source, rows)
     return [Finding("informative_gaps", "warning", message, action, None, len(rows), where)]
 

@@ -1,5 +1,6 @@
 """Files, or sites, that hold one column in different units or codings."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import combinations
@@ -9,8 +10,9 @@ import pandas as pd
 
 from heart_assets.audit.findings import KEPT, Finding, column_error, example_rows
 from heart_assets.audit.leaks import roc_auc
-from heart_assets.audit.units import MIN_VALUES, Extent, are_shifted, in_another_unit
-from heart_assets.reading.cells import holds_numbers, label, listing
+from heart_assets.audit.units import MIN_VALUES, Extent, are_shifted, in_another_unit, two_units
+from heart_assets.audit.values import varies_by_little
+from heart_assets.reading.cells import holds_numbers, label, listing, plain_words
 from heart_assets.reading.source import SourceTable
 from heart_assets.science.evaluation.levels import MIN_PATIENTS
 
@@ -20,6 +22,10 @@ MAX_PART_ROWS = 5_000
 REFERENCES = 3
 # Among many small sites, some differ by chance.
 MIN_SITE_ROWS = 30
+_SITE_NAME = (
+    r"(study )?(site|hospital|cent(re|er|ro|rum)|clinic|dataset|zentrum|klinik|hopital|ospedale)"
+    r"( (id|name|code))?"
+)
 
 
 @dataclass(frozen=True)
@@ -29,6 +35,12 @@ class Part:
     name: str
     rows: np.ndarray
     file: int | None  # its place among the files; None for a site
+
+
+def likely_site(source: SourceTable, names: list[str]) -> str | None:
+    """The first of these columns that is named like a site, and has few values."""
+    named = (name for name in names if re.fullmatch(_SITE_NAME, plain_words(name)))
+    return next((n for n in named if 2 <= source.frame[n].nunique() <= len(source.frame) / 5), None)
 
 
 def split_into_parts(source: SourceTable, site: str | None, patient: np.ndarray) -> list[Part]:
@@ -55,24 +67,45 @@ def predictor_findings(
     source: SourceTable, parts: list[Part], names: list[str], keep: list[str]
 ) -> list[Finding]:
     findings = []
-    for name in names if parts else []:
-        held = {part.name: source.frame[name].iloc[part.rows].dropna() for part in parts}
-        for first, second in _pairs([part for part in parts if len(held[part.name])]):
-            difference = _difference(held[first.name], held[second.name], first.file is None)
-            if difference is None:
-                continue
-            kind, what, usual, own = difference
-            fact = (
-                f"{name!r} holds {usual} in {first.name}, but {own} in {second.name}: "
-                f"they look like different {what}."
-            )
-            where = (name, len(held[second.name]), example_rows(source, held[second.name].index))
+    for name in names:
+        column = source.frame[name]
+        if found := _between_parts(column, parts) or _within_column(column):
+            kind, fact, rows = found
+            where = (name, len(rows), example_rows(source, rows))
             if name in keep:
                 findings.append(Finding(kind, "info", fact, KEPT, *where))
             else:
                 findings.append(column_error(kind, f"{fact} If so, convert one of them.", *where))
-            break
     return findings
+
+
+def _between_parts(column: pd.Series, parts: list[Part]) -> tuple[str, str, np.ndarray] | None:
+    """The kind of finding, its sentence, and the rows that differ."""
+    held = {part.name: column.iloc[part.rows].dropna() for part in parts}
+    for first, second in _pairs([part for part in parts if len(held[part.name])]):
+        if difference := _difference(held[first.name], held[second.name], first.file is None):
+            kind, what, usual, own = difference
+            fact = (
+                f"{column.name!r} holds {usual} in {first.name}, but {own} in {second.name}: "
+                f"they look like different {what}."
+            )
+            return kind, fact, held[second.name].index.to_numpy()
+    return None
+
+
+def _within_column(column: pd.Series) -> tuple[str, str, np.ndarray] | None:
+    """As `_between_parts`, for files that were stacked with no mark of where each row is from."""
+    if not holds_numbers(column) or not varies_by_little(str(column.name)):
+        return None
+    values = column.to_numpy()
+    if (groups := two_units(values)) is None:
+        return None
+    rows, others = groups
+    fact = (
+        f"{column.name!r} holds {Extent.of(values[others])} in {len(others):,} rows, but "
+        f"{Extent.of(values[rows])} in {len(rows):,}: they look like different units."
+    )
+    return "different_units", fact, rows
 
 
 def outcome_findings(

@@ -135,7 +135,7 @@ def identity_findings(
         f"{counted(int(is_copy.sum()), 'row is an exact copy', 'rows are exact copies')} of "
         f"earlier rows{f' ({between:,} of a row in another file)' * bool(between)}, which leaves "
         f"{rows - is_copy.sum():,} distinct rows of {rows:,}.",
-        "Dropped, so that each patient counts once.",
+        "Taken for the same patient and dropped, so that each patient counts once.",
         identity.original,
         is_copy,
     )
@@ -160,7 +160,8 @@ def identity_findings(
         "repeated_patients",
         f"{counted(len(np.unique(patient[repeated])), 'patient has', 'patients have')} several "
         f"rows that are not exact copies. The {rows:,} rows are {patient.max() + 1:,} patients.",
-        together,
+        "Taken for one patient where an identifier says so, or rows are more alike than chance "
+        "gives. Such rows stay on one side of every split.",
         distinct,
         repeated,
     )
@@ -171,8 +172,8 @@ def identity_findings(
     alike = identity.by_chance >= 0
     add(
         "chance_matches",
-        f"{alike.sum():,} rows share all their predictors with another row, about as chance "
-        "gives with predictors this coarse.",
+        f"{alike.sum():,} rows share all their predictors with another row, which chance can "
+        "explain.",
         "Kept as different patients.",
         identity.by_chance,
         alike,

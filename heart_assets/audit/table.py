@@ -95,7 +95,7 @@ def audit_table(
             findings += label_findings(source, known, outcome_name, labelling)
     identity = identify(source, roles, outcome, None if known is None else known.patient)
     findings += identity_findings(source, identity, outcome)
-    site = next(iter(with_role(roles, "site")), None)
+    site = next(iter(with_role(roles, "site")), None) or merging.likely_site(source, predictors)
     parts = merging.split_into_parts(source, site, identity.patient)
     findings += merging.predictor_findings(source, parts, predictors, keep)
     if outcome_name is not None and outcome is not None:
@@ -183,6 +183,9 @@ def _unused_columns(
             int(filled.sum()),
             example_rows(source, np.flatnonzero(filled)[:3]),
         )
+        if role == "constant" and 1 < filled.sum() < len(filled):
+            advice = " If its empty cells mean no, fill them in."
+            finding = replace(finding, action=finding.action + advice)
         if outcome is not None and role != "constant" and holds_numbers(column):
             both = filled & ~np.isnan(outcome)
             auc, p_value = leaks.roc_auc(column.to_numpy()[both], outcome[both] == 1)

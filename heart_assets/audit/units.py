@@ -14,6 +14,9 @@ MIN_VALUES = 10
 MIN_FACTOR = 1.5
 SURE_FACTOR = 7
 MIN_SHIFT = 2.5  # in standard deviations
+# Two units in one column: each has this many values, and none lies within this factor between.
+MIN_DISTINCT = 5
+MIN_EMPTY_FACTOR = 2
 
 
 @dataclass(frozen=True)
@@ -64,6 +67,23 @@ def in_another_unit(values: np.ndarray, usual: Extent) -> bool:
     # A skewed marker's ranges overlap in any two units.
     skewed = min(own.low, usual.low) >= 0 and len(values) >= 2 * MIN_VALUES
     return bool(stretched and (apart or shifted or (skewed and abs(factor) > np.log(SURE_FACTOR))))
+
+
+def two_units(values: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
+    """The rows of two groups of values that lie a multiple apart, the smaller group first."""
+    rows = np.flatnonzero((values > 0) & ~np.isin(values, MISSING_CODES))
+    distinct = np.unique(values[rows])
+    if len(distinct) < 2 * MIN_DISTINCT:
+        return None
+    inner = distinct[MIN_DISTINCT - 1 : 1 - MIN_DISTINCT]
+    widest = np.argmax(inner[1:] / inner[:-1])
+    below = values[rows] <= inner[widest]
+    low, high = rows[below], rows[~below]
+    empty = inner[widest + 1] >= MIN_EMPTY_FACTOR * inner[widest]
+    apart = np.median(values[high]) > SURE_FACTOR * np.median(values[low])
+    if not (empty and apart) or min(len(low), len(high)) < 0.02 * len(rows):
+        return None
+    return (low, high) if len(low) < len(high) else (high, low)
 
 
 def are_shifted(codes: Collection[Any], usual: Collection[Any]) -> bool:

@@ -41,7 +41,7 @@ MEASURES = (
     Measure("bmi|body mass index", 7, 150),
     Measure("height", 0.2, 280),
     Measure("weight", 0.2, 1500),
-    Measure("creatinine|ha?emoglobin|sodium|potassium|albumin", 0.05, 5000),
+    Measure("[ck]rea(t|tinin[ae]?)?|ha?emoglobin|hg?b|sodium|potassium|albumin", 0.05, 5000),
     Measure("ejection fraction|lvef|spo2", 0.01, 100),
 )
 _CODES = [99.0, 99.9, 888.0, 998.0, 999.0, 999.9, 8888.0, 9998.0, 9999.0, 99999.0, 999999.0]
@@ -119,6 +119,11 @@ def number_findings(source: SourceTable, names: list[str], keep: list[str]) -> l
 def zero_can_be_real(name: str) -> bool:
     measure = _named_measure(name)
     return measure is not None and measure.can_be_zero
+
+
+def varies_by_little(name: str) -> bool:
+    """Whether it is a common measurement that never falls into two groups a multiple apart."""
+    return _named_measure(name) is not None and not re.search("age|weight", name, re.IGNORECASE)
 
 
 def _is_impossible(values: np.ndarray, measure: Measure) -> np.ndarray:

@@ -116,6 +116,8 @@ def with_days(name, shorter=True):
         *("time", "Days", "futime", "Follow-up (months)", "fu_days", "OS_MONTHS", "d.time"),
         *("time_to_event", "daysToDeath", "survival time", "LOS", "Length of stay (days)"),
         *("icu_days", "days_in_hospital", "hospital_stay", "years of follow up"),
+        *("N_Days", "stime", "ptime", "Überlebenszeit (Monate)", "Durée de séjour", "住院天数"),
+        *("Tiempo de seguimiento", "time_from_pci_to_death", "days admitted", "Койко-дни"),
     ],
 )
 def test_follow_up_and_stay_stop_a_study(name):
@@ -136,6 +138,7 @@ def test_other_times_are_predictors():
     names = ("walking_time", "prothrombin time", "door_to_balloon_time", "prior_los", "PTT")
     frame = with_days("years", shorter=False)
     frame["follow_up"] = np.random.default_rng(1).permutation(frame["years"])
+    names += ("P duration", "R_duration", "time of admission", "hospitalization_year")
     for name in (*names, "time_since_diagnosis", "diabetes_duration", "exercise time"):
         frame[name] = with_days(name)[name]
     assert not found(prepared(frame), "follow_up")
@@ -232,4 +235,33 @@ def test_appended_rows_are_found_from_three_rounded_measurements(saved, seed):
     larger = saved(smote(frame, 3, seed, shuffled=False))
     assert "SMOTE" in stops(prepared(larger))
     frame.loc[180:, "event"] = 1  # cases were recruited for longer
+    assert not stops(prepared(frame))
+
+
+def test_a_column_named_like_a_site_is_compared_although_the_study_names_none():
+    second = hospital(1).assign(weight=CHANGES["weight"], Zentrum="B")
+    assert "'weight'" in stops(prepared(pd.concat([hospital(0).assign(Zentrum="A"), second])))
+
+
+@pytest.mark.parametrize(("name", "usual", "factor"), [("Creatinine", 1, 88.4), ("Hb", 13, 10)])
+def test_two_units_in_one_column_stop_a_study(name, usual, factor):
+    values = (usual * np.random.default_rng(0).lognormal(0, 0.2, 200)).round(2)
+    assert not stops(prepared(patients().assign(**{name: values})))
+    values[:30] *= factor
+    assert "in 30: they look like different units" in stops(
+        prepared(patients().assign(**{name: values}))
+    )
+    assert not stops(prepared(patients().assign(viral_load=values)))
+
+
+@pytest.mark.parametrize(
+    ("values", "rest"),
+    [(["cardiac", "sepsis"], None), (["home", "morgue"], "home"), (range(9), None)],
+)
+def test_a_column_that_marks_only_some_events_stops_a_study(values, rest):
+    frame, random = patients(400), np.random.default_rng(0)
+    filled = (frame["event"] == 1) & (random.random(400) < 0.6 + 0.3 * bool(rest))
+    frame["later"] = pd.Series(random.choice(values, 400)).where(filled, rest)
+    assert "'later' have the same outcome" in stops(prepared(frame))
+    frame["later"] = random.permutation(frame["later"])
     assert not stops(prepared(frame))
