@@ -67,7 +67,8 @@ def external_cohort(
 ) -> tuple[Cohort | None, list[Finding]]:
     """None if no row is left to score."""
     (outcome_name,) = with_role(cleaned.roles, "outcome")
-    table = one_row_per_record(table, table.find(outcome_name))
+    endings = map(table.find, with_role(cleaned.roles, "outcome", "time"))
+    table = one_row_per_record(table, list(filter(None, endings)))
     seen, published = _seen_in(cohort.sample), study.replication.as_published
     source, outcome = _in_training_terms(table, cleaned, cohort, seen)
     roles = {name: cleaned.roles[name] for name in source.frame}

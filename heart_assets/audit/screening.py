@@ -127,10 +127,13 @@ class _Levels:
         # Beside other codes, the familiar ones may have other meanings too.
         others = sum(counts[value] for value in unknown[codes.notna() & ~codes.isin(MISSING_CODES)])
         numbers = [*(value for value in counts if value in self.levels), *codes.dropna().tolist()]
+        # Beside H for hombre, M is no longer male.
+        replaced = not self.coded and len(self.levels) == 2 and len(counts) == len(unknown) + 1 == 2
         if (
             (total >= MIN_ROWS and strays > total / 2)
             or (self.coded and are_shifted(numbers, self.levels))
             or (self.coded and others >= 3 and others > 0.2 * total)
+            or (replaced and strays >= 2 and strays > 0.2 * total)
             or (not self.coded and answers_yes_or_no(self.levels) and is_among(codes, [2]).any())
         ):
             return f"has values that training never showed in {strays:,} of {total:,} rows"
@@ -155,8 +158,12 @@ class Screen:
         }
         self._empty = set(self._columns)
 
-    def take(self, frame: pd.DataFrame) -> Screened:
-        """The next rows, as `score_frame` gives them."""
+    def take(self, frame: pd.DataFrame, rows: int | None = None) -> Screened:
+        """The next rows, as `score_frames` gives them for a batch of so many `rows`."""
+        joined = np.zeros(len(frame), dtype=bool)
+        if rows is not None and rows != len(frame):
+            joined = ~np.isin(np.arange(rows), frame.index)
+            frame = frame.reindex(range(len(joined)))
         self.rows += len(frame)
         columns, outside, missing, withheld = dict(frame.items()), {}, {}, {}
         for name, screen in self._columns.items():
@@ -164,7 +171,8 @@ class Screen:
             columns[name], outside[name], withheld[screen.reason] = screen.take(frame[name])
             if not missing[name].all():
                 self._empty.discard(name)
-        withheld["no predictor has a value"] = np.logical_and.reduce(list(missing.values()))
+        withheld["no predictor has a value"] = np.logical_and.reduce([~joined, *missing.values()])
+        withheld["the record's risk is in its first row of baseline"] = joined
         marks = (
             {k: v for k, v in each.items() if v.any()} for each in (outside, missing, withheld)
         )

@@ -1,6 +1,5 @@
 """The audit of files outside a study: each on its own, then against each other."""
 
-import re
 from dataclasses import dataclass, replace
 from itertools import combinations
 
@@ -21,7 +20,7 @@ from heart_assets.audit.patients import has_both_outcomes, shared_patients
 from heart_assets.audit.recognition import References
 from heart_assets.audit.table import TableAudit, audit_table, by_severity, recognise_table
 from heart_assets.errors import InputError
-from heart_assets.reading.cells import retyped, unify_levels, words_of
+from heart_assets.reading.cells import retyped, unify_levels
 from heart_assets.reading.cleaning import absent_column, assign_roles
 from heart_assets.reading.columns import describe
 from heart_assets.reading.labelling import UnclearOutcome, encode_outcome, label_outcome
@@ -34,8 +33,6 @@ from heart_assets.reading.source import (
     merge_tables,
     with_role,
 )
-
-_SITE_NAME = r"(study )?(site|hospital|cent(re|er)|clinic|dataset)( (id|name|code))?"
 
 
 @dataclass(frozen=True)
@@ -70,13 +67,10 @@ def audit_files(
 
 def _audit_file(source: SourceTable, outcome: str | None, references: References) -> FileAudit:
     name = source.find(outcome) if outcome else None
-    source = one_row_per_record(source, name)
+    source = one_row_per_record(source, [name]) if name else source
     declared = {} if name is None else {name: ColumnRole("outcome", "")}
-    for column in source.frame:
-        named_site = re.fullmatch(_SITE_NAME, words_of(column)) and column != name
-        if named_site and 2 <= source.frame[column].nunique() <= len(source.frame) / 5:
-            declared[column] = ColumnRole("site", "")
-            break
+    if site := merging.likely_site(source, [other for other in source.frame if other != name]):
+        declared[site] = ColumnRole("site", "")
     read = source
     source, roles, strays = assign_roles(source, declared, [])
     findings = [

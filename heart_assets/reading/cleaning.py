@@ -114,7 +114,7 @@ def clean(source: SourceTable, study: Study) -> CleanTable:
         for name, codes in gaps.items()
     }
     (outcome_name,) = with_role(declared, "outcome")
-    source = one_row_per_record(without_gaps(source, gaps), outcome_name)
+    source = one_row_per_record(without_gaps(source, gaps), with_role(declared, "outcome", "time"))
     for name in with_role(declared, "outcome", "time"):
         _require_in_every_file(source, name, declared[name].role)
     column = unify_levels(source.frame[outcome_name])

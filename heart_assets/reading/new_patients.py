@@ -1,13 +1,15 @@
 """From a table of new patients to a model's predictors, for external files and `heart predict`."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from heart_assets.errors import InputError
+from heart_assets.reading.batch import Batch
 from heart_assets.reading.cells import (
     as_text,
     holds_numbers,
@@ -20,7 +22,8 @@ from heart_assets.reading.cells import (
 )
 from heart_assets.reading.cleaning import Stray, without_gaps
 from heart_assets.reading.codes import spelled_as
-from heart_assets.reading.source import SourceTable
+from heart_assets.reading.redcap import layout_columns, one_row_per_record
+from heart_assets.reading.source import SourceTable, merge_tables
 from heart_assets.science.fitting.model import FittedModel
 
 MISSING_CODES = (-999.0, -99.0, -9.0, 9.0, 88.0, 98.0, 99.0, 999.0, 9999.0)
@@ -64,6 +67,29 @@ def find_columns(file: str, present: Sequence[str], wanted: Sequence[str]) -> li
             f"study needs. Its columns are {listing(present, 30)}."
         )
     return [spelling[key(name)] for name in wanted]
+
+
+def score_frames(
+    batches: Iterator[Batch], predictors: Sequence[Seen], gaps: dict[str, list[Any]]
+) -> Iterator[tuple[Batch, pd.DataFrame]]:
+    """Each batch with its `score_frame`, which lacks the further rows of a REDCap record."""
+    first = next(batches)
+    present, batches = list(first.written), chain([first], batches)
+    needed = find_columns(first.file, present, [seen.name for seen in predictors])
+    if not layout_columns(present):
+        for batch in batches:
+            yield batch, score_frame(batch.source(needed), predictors, gaps)
+        return
+    # A record's rows can be anywhere in the file.
+    held = list(batches)
+    rows = merge_tables([batch.source(present) for batch in held])
+    rows = replace(rows, files=(first.file,), file_index=np.zeros_like(rows.file_index), notes=())
+    records = one_row_per_record(without_gaps(rows, gaps), [])
+    frame = score_frame(records, predictors, gaps).set_axis(records.line).sort_index()
+    held[0] = replace(first, notes=(*first.notes, *records.notes))
+    for batch in held:
+        own = frame.loc[batch.line[0] : batch.line[-1]]
+        yield batch, own.set_axis(np.searchsorted(batch.line, own.index))
 
 
 def score_frame(

@@ -1,6 +1,7 @@
 """REDCap exports: the status of forms, and records with a row for each event or repeat."""
 
 import re
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -13,6 +14,7 @@ from heart_assets.reading.source import ColumnRole, Note, SourceTable
 _EVENT = ("redcap_event_name", "Event Name")
 _INSTRUMENT = ("redcap_repeat_instrument", "Repeat Instrument")
 _INSTANCE = ("redcap_repeat_instance", "Repeat Instance")
+_LAYOUT = set(map(key, (*_EVENT, *_INSTRUMENT, *_INSTANCE)))
 _STATUSES = {"incomplete", "unverified", "complete"}
 _BASELINE = r"(?i)^(baseline|enrol|screening)"
 _ARM = r"(?i)[_(]arm[_ ](\d+)"
@@ -20,24 +22,29 @@ _ARM = r"(?i)[_(]arm[_ ](\d+)"
 
 def redcap_role(source: SourceTable, name: str, counts: pd.Series) -> ColumnRole | None:
     """The role of a column that REDCap adds to an export. `counts` are its values'."""
-    if key(name) in map(key, (*_EVENT, *_INSTRUMENT, *_INSTANCE)) and _is_export(source):
+    if key(name) in _LAYOUT and _is_export(source.frame):
         return ColumnRole("excluded", "REDCap's layout of events and repeats")
     if not re.fullmatch(r"(?i)complete\?( \(\d+\))?|.+_complete", name):
         return None
-    values = {key(value) for value in counts.index[:4]}
+    values, export = {key(value) for value in counts.index[:4]}, _is_export(source.frame)
     # 2 is Complete, so 0 and 1 alone more often answer a question such as "resection complete".
-    coded = values <= {"0", "1", "2"} and ("2" in values or _is_export(source))
-    worded = values <= _STATUSES and ("?" in name or "unverified" in values or _is_export(source))
+    coded = values <= {"0", "1", "2"} and ("2" in values or export)
+    worded = values <= _STATUSES and ("?" in name or "unverified" in values or export)
     return ColumnRole("excluded", "the status of a REDCap form") if coded or worded else None
 
 
-def one_row_per_record(source: SourceTable, outcome: str | None) -> SourceTable:
+def layout_columns(names: Collection[str]) -> list[str]:
+    """Those with which an export tells a record's rows apart. None in any other table."""
+    return [name for name in names if key(name) in _LAYOUT and _is_export(names)]
+
+
+def one_row_per_record(source: SourceTable, endings: Sequence[str]) -> SourceTable:
     """Joins a record's rows, where its events or instruments fill different columns.
 
-    Predictors come from baseline alone, and the outcome from whichever row has it.
+    Predictors come from baseline alone, and the `endings`, which are the outcome and its time,
+    from whichever row has them.
     """
-    layout = [found for name in (*_EVENT, *_INSTRUMENT, *_INSTANCE) if (found := source.find(name))]
-    if outcome is None or not layout or not _is_export(source):
+    if not (layout := layout_columns(list(source.frame))):
         return source
     event, instrument, instance = (_text(source, n) for n in (_EVENT, _INSTRUMENT, _INSTANCE))
     parts = event + "\n" + instrument
@@ -53,11 +60,12 @@ def one_row_per_record(source: SourceTable, outcome: str | None) -> SourceTable:
     repeat = pd.to_numeric(instance, errors="coerce").fillna(0)
     earliest = repeat == repeat.groupby([record, parts]).transform("min")
     usable = (event.isin(baseline) & earliest).to_numpy()
-    _require_one_outcome(source, outcome, record)
+    for name in endings:
+        _require_one_outcome(source, name, record)
 
     def first_rows(name: str) -> np.ndarray:
         """For each record, the row that gives this column its value, or -1."""
-        rows = np.flatnonzero(frame[name].notna() & (usable | (name in (ids, outcome))))
+        rows = np.flatnonzero(frame[name].notna() & (usable | (name in (ids, *endings))))
         found = np.full(len(leaders), -1)
         found[record.to_numpy()[rows[::-1]]] = rows[::-1]
         return found
@@ -69,10 +77,11 @@ def one_row_per_record(source: SourceTable, outcome: str | None) -> SourceTable:
 
     later = [name for name in rows if (rows[name] < 0).all() and frame[name].notna().any()]
     repeated = [name for name in rows if frame[name][usable & (repeat > 0)].notna().any()]
-    repeated = [name for name in repeated if name not in (ids, outcome)]
+    repeated = [name for name in repeated if name not in (ids, *endings)]
     action = "One row for each record."
     if event.nunique() > 1:
-        action += f" Predictors come from {listing(baseline)} alone, the outcome from any event."
+        action += f" Predictors come from {listing(baseline)} alone"
+        action += ", the outcome from any event." if endings else "."
     if later:
         action += f" Recorded only later, and so left empty: {listing(later)}."
     if repeated:
@@ -83,19 +92,22 @@ def one_row_per_record(source: SourceTable, outcome: str | None) -> SourceTable:
     message = (
         f"{source.name} is a REDCap export with {len(frame):,} rows of {len(leaders):,} records."
     )
+    # A record stands at its first row of baseline.
+    order = np.argsort(~usable, kind="stable")
+    first = order[np.unique(record.to_numpy()[order], return_index=True)[1]]
     return replace(
-        source.take(leaders),
+        source.take(first),
         frame=pd.DataFrame({name: joined(frame[name], name) for name in rows}),
         spellings={n: joined(cells, n) for n, cells in source.spellings.items() if n in rows},
         notes=(*source.notes, Note("redcap_records", "warning", message, action, None, len(frame))),
     )
 
 
-def _is_export(source: SourceTable) -> bool:
+def _is_export(names: Collection[str]) -> bool:
     return any(
         re.search(r"^redcap_|___\w+$|^Complete\?|\(choice=|^Repeat Instrument$", name)
         or words_of(name) == "record id"
-        for name in source.frame
+        for name in names
     )
 
 

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from itertools import chain
 from pathlib import Path
 from typing import Self
 
@@ -17,7 +16,7 @@ from heart_assets.errors import InputError, StudyError
 from heart_assets.home import RELEASE_FILE, Home
 from heart_assets.reading import Batch
 from heart_assets.reading.cells import key, label, listing
-from heart_assets.reading.new_patients import find_columns, score_frame, seen_by
+from heart_assets.reading.new_patients import score_frames, seen_by
 from heart_assets.reading.releases import Release, read_release
 from heart_assets.reading.scores import Formula, inputs_of
 from heart_assets.science.fitting.individual import individual_columns
@@ -96,27 +95,22 @@ class Scoring:
 
     def batches(self, batches: Iterator[Batch], how_to_accept: str) -> Iterator[ScoredBatch]:
         """After the last batch, refuses the table if a column does not fit the model."""
-        first = next(batches)
-        present = list(first.written)
-        needed = find_columns(first.file, present, [seen.name for seen in self.seen])
-        frames = (
-            (batch, score_frame(batch.source(needed), self.seen, self.coded_gaps))
-            for batch in chain([first], batches)
-        )
+        frames = score_frames(batches, self.seen, self.coded_gaps)
         # Arrow frees the interpreter, so the next batch is read meanwhile.
         with ThreadPoolExecutor(1) as thread:
             reading = thread.submit(next, frames, None)
             while (current := reading.result()) is not None:
                 reading = thread.submit(next, frames, None)
                 batch, frame = current
-                added = self._score(self._with_score(self._screen.take(frame), batch))
+                present, screened = list(batch.written), self._screen.take(frame, len(batch.line))
+                added = self._score(self._with_score(screened, batch))
                 self.warnings += [f"{note.message} {note.action}" for note in batch.notes]
                 header = _make_room(present, list(added))
                 self._renamed = {a: b for a, b in zip(present, header, strict=True) if a != b}
                 yield ScoredBatch(batch, header, added)
         misfits = self._screen.misfits()
         if refused := [text for name, text in misfits.items() if name not in self._accepted]:
-            lines = [f"{first.file}: {text}" for text in refused]
+            lines = [f"{batch.file}: {text}" for text in refused]
             last = f"No risk is given. To score a column as it is, name it with {how_to_accept}."
             raise InputError("\n".join([*lines, last]))
         self.warnings += [f"Accepted as it is: {text}" for text in misfits.values()]

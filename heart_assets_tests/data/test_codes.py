@@ -219,3 +219,10 @@ def test_the_reference_files_give_the_clean_cohort(reference_data, file):
     expected = read_table(folder / "clean_120.csv").frame.drop(columns="patient_id")
     result = clean(read_table(folder / file), study).source.frame
     pd.testing.assert_frame_equal(result[list(expected)], expected)
+
+
+def test_a_redcap_record_takes_its_follow_up_from_any_event():
+    truth, export = longitudinal()
+    export["days"] = export["walk"] * 100
+    result = cleaned(export, 'time = "days"\nhorizon = 90')
+    assert result.source.frame["days"].tolist() == [100, 250] * (len(truth) // 2)

@@ -323,3 +323,29 @@ def test_one_unlabelled_code_costs_only_its_own_row(heart, publish, reference_da
     publish(fit(training, outcome=training.columns[-1]))
     plain, odd = (scored(heart, folder / f"labels_new{end}.sav")["risk"] for end in ("", "_with_9"))
     assert odd.tolist() == [*plain, ""]
+
+
+@pytest.mark.parametrize("block", [2000, 1 << 22])
+def test_a_redcap_record_is_scored_once_from_its_baseline(heart, model, monkeypatch, block):
+    monkeypatch.setattr(text, "BLOCK_CHARACTERS", block)
+    new = patients(300, seed=1).drop(columns="event").reset_index(names="record_id")
+    parts = [
+        new[["record_id"]].assign(redcap_event_name="month_6_arm_1", bmi=20.5),
+        new.drop(columns="crp").assign(redcap_event_name="baseline_arm_1"),
+        new[["record_id", "crp"]].assign(
+            redcap_event_name="baseline_arm_1", redcap_repeat_instrument="labs"
+        ),
+    ]
+    result = scored(heart, save(pd.concat(parts)))
+    np.testing.assert_allclose(result["risk"][300:600].map(float), model.predict(new), rtol=1e-12)
+    others = result.drop(index=range(300, 600))
+    assert (set(others["risk"]), set(result["imputed"])) == ({""}, {""})
+    assert others["no_risk_reason"].str.contains("first row of baseline").all()
+
+
+def test_a_level_beside_another_languages_is_not_trusted(heart, model):
+    new = patients(40, seed=1).assign(sex=["M", "M", "H", "M"] * 10)  # mujer and hombre
+    assert (
+        "'sex' has values that training never showed"
+        in heart("predict", "s", save(new), code=1).err
+    )
