@@ -4,6 +4,8 @@ Each subcommand is the module of its name, with `execute(arguments) -> exit code
 """
 
 import argparse
+import atexit
+import gc
 import importlib
 import os
 import sys
@@ -12,7 +14,6 @@ from functools import partial
 
 from heart_assets.errors import HeartError
 from heart_assets.home import Home, private_files
-from heart_assets.workflow.housekeeping import mend_if_idle
 
 
 def _positive(text: str) -> int:
@@ -118,7 +119,13 @@ def build_parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = build_parser().parse_args(argv)
+    if argv is None:
+        # Imports make a million objects that last. Collecting among them costs about a second.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     try:
+        from heart_assets.workflow.housekeeping import mend_if_idle
+
         command = importlib.import_module(f"heart_assets.cli.{arguments.command}")
         with private_files():
             if arguments.command in ("run", "ui", "sql", "status", "predict", "export"):
@@ -131,6 +138,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (HeartError, OSError) as error:
         print(f"heart: {error}", file=sys.stderr)
         return 1
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, RuntimeError) as error:
+        # DuckDB catches Ctrl-C during a query, and raises this in its place.
+        if isinstance(error, RuntimeError) and "Query interrupted" not in str(error):
+            raise
         print("heart: interrupted.", file=sys.stderr)
         return 130

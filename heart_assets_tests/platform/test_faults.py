@@ -3,6 +3,7 @@ import resource
 import signal
 
 import dagster as dg
+import psutil
 
 from heart_assets.home import Home
 from heart_assets.orchestration.instance import open_instance
@@ -49,6 +50,17 @@ def test_ctrl_c_during_the_fits_ends_with_one_line(heart_home):
     errors = run.communicate()[1]
     assert "Traceback" not in errors
     assert (run.returncode, errors.splitlines()[-1]) == (130, "heart: interrupted.")
+
+
+def test_ctrl_c_during_a_query_ends_with_one_line(finished_home):
+    run = start_heart(finished_home, "sql", "select sum(hash(n)) from range(1e13::bigint) t(n)")
+    try:
+        wait_for(lambda: psutil.Process(run.pid).cpu_times().user > 2)
+        os.killpg(run.pid, signal.SIGINT)
+        errors = run.communicate(timeout=120)[1]
+    finally:
+        run.kill()
+    assert (run.returncode, errors) == (130, "heart: interrupted.\n")
 
 
 def test_running_out_of_space_leaves_the_published_results(home, expected_predictions):
