@@ -9,7 +9,7 @@ __all__ = ["StudyResults", "export", "predict", "run_study"]
 
 
 def __getattr__(name: str) -> Any:
-    """The API imports Dagster and pandas, which `heart --help` must not wait for."""
+    """The API imports pandas and SciPy, which `heart --help` must not wait for."""
     if name not in __all__:
         raise AttributeError(name)
     from heart_assets import api

@@ -53,7 +53,7 @@ def _is_up_to_date(home: Home, path: Path, models: list[str] | None) -> bool:
 
 
 def _run(home: Home, path: Path, models: list[str] | None, arguments: argparse.Namespace) -> None:
-    # Imported in two steps, so that neither an unchanged study nor a wrong one waits for Dagster.
+    # Imported in two steps, so that neither an unchanged study nor a wrong one waits for pandas.
     from heart_assets.study import load_study
 
     study = load_study(path)

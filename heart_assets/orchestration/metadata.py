@@ -84,7 +84,7 @@ def figure_metadata(png: bytes) -> dict[str, Any]:
     from PIL import Image
 
     picture, small = Image.open(io.BytesIO(png)).convert("RGB"), io.BytesIO()
-    picture.thumbnail((900, 1800))
+    picture.thumbnail((900, 1800), Image.Resampling.BOX)
     picture.quantize(64, Image.Quantize.FASTOCTREE).save(small, "png")
     image = f"![The figure](data:image/png;base64,{base64.b64encode(small.getvalue()).decode()})"
     return {"figure": dg.MetadataValue.md(image)}

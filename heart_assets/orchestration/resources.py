@@ -1,7 +1,6 @@
 """What a run's assets share: the home's lock, each study's values, and the queue of fits."""
 
-import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
@@ -36,7 +35,7 @@ from heart_assets.workflow.session import Session
 from heart_assets.workflow.stale_marks import STOPPED, mark_stale
 from heart_assets.workflow.study_run import StudyRun
 from heart_assets.workflow.values import Graph, Node, Values
-from heart_assets.workflow.workers import LocalWorkers
+from heart_assets.workflow.workers import LocalWorkers, worker_settings
 
 WORK = "heart"
 # Every event is on the run's page; the terminal is for progress and results.
@@ -220,11 +219,3 @@ def work_resource(home: Home, faults: dict[str, str], launch: Launch) -> dg.Reso
                         found.mark_stale(None, STOPPED)
 
     return work
-
-
-def worker_settings(config: Mapping[str, Any]) -> tuple[int | None, str | None]:
-    """The number of workers and the scheduler's address, from a run or the environment."""
-    jobs = str(config.get("jobs", os.environ.get("HEART_JOBS", "")))
-    if jobs and not (jobs.isdecimal() and int(jobs) > 0):
-        raise HeartError(f"HEART_JOBS, or `jobs`, must be a whole number above 0, not {jobs!r}.")
-    return int(jobs) if jobs else None, config.get("scheduler") or os.environ.get("HEART_SCHEDULER")

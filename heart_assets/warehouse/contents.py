@@ -23,6 +23,7 @@ from heart_assets.warehouse.generations import (
 )
 
 Counts = dict[str, dict[str, int]]  # schema.table -> study, or "" for all -> rows
+UNLOGGED = "recovery_mode 'no_wal_writes'"  # Nothing in a working copy has to survive a crash.
 # A wrong checksum is a plain Error. A want of memory, say, is no evidence of damage.
 UNREADABLE = (
     duckdb.Error,
@@ -103,8 +104,7 @@ def count_rows(connection: Connection, database: str) -> Counts:
 
 
 def _attach(connection: Connection, copy: Path, alias: str) -> None:
-    # Nothing in a working copy has to survive a crash.
-    attach = f"attach {literal(copy)} as {alias} (recovery_mode 'no_wal_writes')"
+    attach = f"attach {literal(copy)} as {alias} ({UNLOGGED})"
     try:
         connection.execute(attach)
     except duckdb.Error:

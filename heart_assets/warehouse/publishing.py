@@ -8,7 +8,13 @@ import duckdb
 
 from heart_assets.errors import HeartError
 from heart_assets.home import Home
-from heart_assets.warehouse.contents import Contents, DamagedWarehouse, attached_copy, count_rows
+from heart_assets.warehouse.contents import (
+    UNLOGGED,
+    Contents,
+    DamagedWarehouse,
+    attached_copy,
+    count_rows,
+)
 from heart_assets.warehouse.database import Connection, literal
 from heart_assets.warehouse.draft import DRAFT, Draft, claim_tables
 from heart_assets.warehouse.generations import (
@@ -23,7 +29,7 @@ from heart_assets.warehouse.user_tables import OLDER, carry_user_tables, user_ta
 
 Say = Callable[[str], object]
 # DuckDB 1.x cannot open a file in the default format of 2.0.
-READABLE_BY_ALL = "(storage_version 'v1.0.0')"
+READABLE_BY_ALL = "storage_version 'v1.0.0'"
 
 
 @contextmanager
@@ -63,7 +69,7 @@ def compacted(connection: Connection, folder: Path) -> Path:
     """The draft in a new file, which has no free blocks and no trace of a deleted row."""
     file = folder / "compacted.duckdb"
     file.unlink(missing_ok=True)
-    connection.execute(f"attach {literal(file)} as compacted {READABLE_BY_ALL}")
+    connection.execute(f"attach {literal(file)} as compacted ({READABLE_BY_ALL})")
     try:
         connection.execute(f"copy from database {DRAFT} to compacted; checkpoint compacted")
     finally:
@@ -89,7 +95,7 @@ def _open_base(
         )
     file = home.scratch / "first.duckdb"
     file.unlink(missing_ok=True)
-    connection.execute(f"attach {literal(file)} as {DRAFT} {READABLE_BY_ALL}")
+    connection.execute(f"attach {literal(file)} as {DRAFT} ({READABLE_BY_ALL}, {UNLOGGED})")
     stack.callback(connection.execute, f"detach database if exists {DRAFT}")
     claim_tables(connection, DRAFT, ())
     return None, Contents(file, [], {}, {})

@@ -6,6 +6,7 @@ from contextlib import ExitStack, contextmanager
 from functools import cached_property
 
 import duckdb
+from threadpoolctl import threadpool_limits
 
 from heart_assets.home import Home
 from heart_assets.warehouse.bundled import BundledData
@@ -58,5 +59,6 @@ class Session:
         # through all that has been imported.
         gc.freeze()
         self._cleanup.callback(gc.unfreeze)
-        with self._cleanup:
+        # Beside busy workers, BLAS threads spend far longer waiting for each other than working.
+        with self._cleanup, threadpool_limits(1):
             yield

@@ -9,12 +9,13 @@ import shutil
 import signal
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import BrokenExecutor, Executor, Future
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from importlib import import_module
+from multiprocessing import resource_tracker
 from pathlib import Path
 from tempfile import gettempdir
 from typing import Any
@@ -34,6 +35,14 @@ COMPILED_BYTES = 2**26
 
 def default_jobs() -> int:
     return max(1, min(loky.cpu_count(), psutil.virtual_memory().total // BYTES_PER_WORKER - 1))
+
+
+def worker_settings(config: Mapping[str, Any]) -> tuple[int | None, str | None]:
+    """The number of workers and the scheduler's address, from a run or the environment."""
+    jobs = str(config.get("jobs", os.environ.get("HEART_JOBS", "")))
+    if jobs and not (jobs.isdecimal() and int(jobs) > 0):
+        raise HeartError(f"HEART_JOBS, or `jobs`, must be a whole number above 0, not {jobs!r}.")
+    return int(jobs) if jobs else None, config.get("scheduler") or os.environ.get("HEART_SCHEDULER")
 
 
 class Workers:
@@ -73,6 +82,8 @@ class LocalWorkers(Workers):
             "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0.05",
             "JAX_COMPILATION_CACHE_MAX_SIZE": str(COMPILED_BYTES),  # a limit also makes it lock
         }
+        # loky would start this with the first worker, which lifts the mask that `submit` sets.
+        resource_tracker.ensure_running()
         self.executor = self._pool = loky.ProcessPoolExecutor(
             jobs, env=ONE_THREAD | compiled, initializer=_prepare_worker, initargs=(os.getpid(),)
         )
@@ -89,12 +100,17 @@ class LocalWorkers(Workers):
         return _InFile(file)
 
     def submit(self, function: Callable[..., Any], *arguments: Any) -> Future[Any]:
+        # Workers start here and inherit the mask. Ctrl-C reaches the whole process group,
+        # and it is for this process to end them.
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
         try:
             return super().submit(function, *arguments)
         except BrokenExecutor as error:
             failed: Future[Any] = Future()
             failed.set_exception(error)
             return failed
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
     def close(self) -> None:
         # loky drops the tasks that wait but keeps their numbers, and then fails to look them up.
@@ -152,8 +168,6 @@ class ClusterWorkers(Workers):
 
 
 def _prepare_worker(parent: int) -> None:
-    # Ctrl-C reaches the whole process group, and the parent ends its workers itself.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
     # loky would take the import of a model library for a leak, and restart the worker.
     loky.process_executor._MAX_MEMORY_LEAK_SIZE = float("inf")
     threading.Thread(target=_exit_with_parent, args=(parent,), daemon=True).start()

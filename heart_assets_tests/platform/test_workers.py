@@ -1,5 +1,7 @@
 """What the workers share, and the order of the queue."""
 
+import os
+import signal
 import threading
 from concurrent.futures import Future
 from contextlib import closing
@@ -35,6 +37,14 @@ def test_workers_close_quietly_while_tasks_wait(tmp_path, monkeypatch):
             waiting = [workers.submit(int) for _ in range(200)]
         assert all(future.done() for future in waiting)
     assert not crashes
+
+
+def test_a_worker_outlives_a_ctrl_c_that_comes_as_it_starts(tmp_path):
+    with closing(LocalWorkers(1, tmp_path)) as workers:
+        future = workers.submit(int, "7")
+        [worker] = workers.executor._processes
+        os.kill(worker, signal.SIGINT)
+        assert workers.result(future) == 7
 
 
 class Recording(Workers):
