@@ -16,13 +16,9 @@ from heart_assets.reading.new_patients import Seen
 from heart_assets.reading.releases import Release
 from heart_assets.reporting.labels import Names
 from heart_assets.reporting.release import pages
-from heart_assets.reporting.release.closed_form import (
-    Field,
-    NoClosedForm,
-    closed_form,
-    needs_every_value,
-)
+from heart_assets.reporting.release.closed_form import Field, NoClosedForm, closed_form
 from heart_assets.reporting.release.sql import risk_sql
+from heart_assets.reporting.release.sql_imputation import MOST_COLUMNS, is_too_wide
 from heart_assets.reporting.wording import DISCLAIMER
 from heart_assets.spreadsheet import escape_formula
 from heart_assets.study import Label, Study
@@ -32,8 +28,8 @@ from heart_assets.workflow.scoring import Scoring
 TEST_PATIENTS = 24
 TOLERANCE = 1e-9
 _CHAINED = (
-    "risk.sql and the calculator give no risk to a patient with a missing value, since this "
-    "model imputes by chained equations. heart predict gives one."
+    "risk.sql gives no risk where a value must be imputed by chained equations, since this model "
+    f"has over {MOST_COLUMNS} coded columns. heart predict and the calculator give one."
 )
 
 
@@ -58,7 +54,7 @@ def release_files(release: Release, study: Study) -> tuple[dict[str, str], list[
     names = [name for name in scored.select_dtypes(float) if name not in ("risk_low", "risk_high")]
     try:
         form = closed_form(release.model, fields, {f.name: at for at, f in enumerate(fields)})
-        chained = [_CHAINED] * needs_every_value(form)
+        chained = [_CHAINED] * is_too_wide(form)
         header = [f"Release {release.id} of heart-assets. {DISCLAIMER}", *release.about["warnings"]]
         header += ["A risk is NULL for an unknown level, or a number far outside training."]
         sql = risk_sql(form, fields, names, release.id, header + chained)

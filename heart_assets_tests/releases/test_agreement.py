@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 import sqlalchemy
 
+from heart_assets.reporting.release import sql_imputation
 from heart_assets.workflow.release_files import release_files
 from heart_assets_tests.browser import CHROMIUM, open_browser
 from heart_assets_tests.platform.test_postgres import INITDB, postgres  # noqa: F401
@@ -19,6 +20,7 @@ from heart_assets_tests.releases.examples import PAIN, PRESSURE, final_model, pa
 SCORE = """1 / (1 + exp(-(-4 + 0.05 * least(age, 80) - (age between 40 and 50)::int / 2 + case
 when coalesce(pain, 'none') in ('none', 'it''s <b>mild</b>') and not age > 70 then 0
 when pain is not null or age <> 55 then log10(age) ^ 2 / 4 else greatest(0.1, null) end)))"""
+CHAINED = 'missing_data = "chained"'
 TYPE_AND_READ = """(rows) => rows.map((row) => {
     row.forEach((cell, at) => { document.getElementById(`x${at}`).value = cell; });
     document.getElementById("patient").dispatchEvent(new Event("input"));
@@ -37,25 +39,27 @@ def cases():
     new.loc[5, PAIN], new.loc[6, "select"], new.loc[7] = "unheard of", 7, np.nan
 
     def release(learner, kind="binary", **options):
-        return released(final_model(learner, patients(400, 0, kind)[0], kind, **options))
+        sample = patients(400, 0, kind)[0]
+        sample.predictors.loc[:2, PAIN] = "a rare one"
+        return released(final_model(learner, sample, kind, **options))
 
     releases = {
         "logistic": release("logistic_regression", models='scaling = "min_max"'),
         "splines": release("spline_regression", models='missing_data = "indicator"'),
-        "chained": release("elastic_net", models='missing_data = "chained"'),
+        "chained": release("elastic_net", models=CHAINED),
         "score": release("recalibration", formula=examples.sql_score(SCORE)),
-        "cox": release("cox", "timed"),
+        "cox": release("cox", "timed", models=CHAINED),
         "competing": release("spline_cox", "competing"),
     }
     frozen = examples.release_score(releases["competing"])
     releases["updated"] = release("recalibration", "competing", formula=frozen)
+    frozen = examples.release_score(releases["chained"])
+    releases["chained twice"] = release("recalibration", formula=frozen, models=CHAINED)
     found = {}
     for name, each in releases.items():
         expected = examples.scored(each, new, explain=True)
         assert 800 < expected["risk"].count() < 1000
         numbers = expected.select_dtypes(float)
-        if name == "chained":
-            numbers = numbers.mask(expected["imputed"] != "", axis=0)
         found[name] = numbers, release_files(each, examples.study_of())[0]
     return new.rename_axis("id").reset_index(), found
 
@@ -156,3 +160,16 @@ def test_a_score_that_engines_may_compute_differently_gets_no_sql(sql, reason):
     files, notes = release_files(released(model), examples.study_of())
     assert sorted(files) == ["model_card.html", "test_patients.csv"]
     assert f"the score old uses {reason}" in notes[0]
+
+
+def test_the_sql_of_a_wide_chained_model_says_that_it_needs_every_value(monkeypatch):
+    monkeypatch.setattr(sql_imputation, "MOST_COLUMNS", 5)
+    sample = patients(200, 0)[0]
+    release = released(final_model("logistic_regression", sample, models=CHAINED))
+    files, notes = release_files(release, examples.study_of())
+    assert notes[0].startswith("risk.sql gives no risk where a value must be imputed")
+    with closing(sqlite3.connect(":memory:")) as connection:
+        sample.predictors.to_sql("patients", connection, index=False)
+        found = pd.read_sql(files["risk.sql"], connection)["risk"]
+    expected = examples.scored(release, sample.predictors)
+    np.testing.assert_allclose(found, expected["risk"].mask(expected["imputed"] != ""), 0, 1e-9)

@@ -10,6 +10,7 @@ from heart_assets.reading.scores import Formula
 from heart_assets.science.fitting.model import FittedModel
 from heart_assets.science.learners.registry import load_learner
 from heart_assets.science.recipes.predictors import Level, Predictor
+from heart_assets.science.recipes.registry import Standard
 from heart_assets.science.statistics.calibration import RISK_LIMIT
 from heart_assets.warehouse.expressions import columns_needed
 from heart_assets.warehouse.portable import portable_tree
@@ -54,6 +55,7 @@ def closed_form(model: FittedModel, fields: list[Field], places: Mapping[str, in
         causes.append({"intercept": intercept, "slopes": slopes.tolist(), "steps": steps})
     return {
         "terms": [_term(model, column, places) for column in model.columns if column.width],
+        "imputer": _imputer(model, places),
         "width": recipe.width,
         "causes": causes,
         "horizons": (np.searchsorted(times, model.plan.horizons) + 1).tolist(),  # in steps
@@ -76,14 +78,32 @@ def _term(model: FittedModel, column: Predictor, places: Mapping[str, int]) -> F
         "field": None if column.is_score else places[column.name],
         "span": [span.start, span.stop],
         "marker": span.stop - 1 if column.marker else None,
-        # Chained imputation inverts a matrix for each row, which one SELECT cannot do.
-        "fill": None if column.is_score or model.preprocessor.imputer else column.fill,
+        "fill": None if column.is_score else column.fill,
     }
     if column.kind == "numeric":
         line = [*model.preprocessor.line(column), *[0.0] * len(column.knots)]
         return term | {"knots": column.knots, "basis": [line, *column.curves]}
     coded = {level: span.start + at for at, level in enumerate(column.coded_levels)}
     return term | {"levels": [[level, coded.get(level)] for level in column.named_levels]}
+
+
+def _imputer(model: FittedModel, places: Mapping[str, int]) -> Form | None:
+    """Chained imputation's normal model of its own coded columns, in their order."""
+    scores = {column.name for column in model.columns if column.is_score}
+    if not (imputer := model.preprocessor.imputer) or len(scores) == len(model.columns):
+        return None
+    coding, columns = Standard(imputer.columns), {each.name: each for each in imputer.columns}
+    return {
+        "columns": [
+            {"field": None if name in scores else places[name], "span": [span.start, span.stop]}
+            | {n: getattr(columns[name], n) for n in ("levels", "shift", "scale", "low", "high")}
+            for name, span in coding.spans.items()
+            if columns[name].width
+        ],
+        "mean": imputer.mean[: coding.width],
+        "precision": np.linalg.inv(np.array(imputer.covariance)[:-1, :-1]).tolist(),
+        "deviates": imputer.deviates,
+    }
 
 
 def _score(formula: Formula, fields: list[Field], places: Mapping[str, int]) -> Form:
@@ -106,10 +126,3 @@ def _score(formula: Formula, fields: list[Field], places: Mapping[str, int]) -> 
         ) from None
     lacking = [["absent", columns[name][0]] for name in sorted(columns_needed(formula.sql))]
     return {"tree": ["case", ["or", *lacking], ["value", None], tree] if lacking else tree}
-
-
-def needs_every_value(form: Form) -> bool:
-    """Whether it gives no risk where `heart predict` would impute by chained equations."""
-    inner = (form["score"] or {}).get("model")
-    own = any(term["field"] is not None and term["fill"] is None for term in form["terms"])
-    return own or bool(inner and needs_every_value(inner))

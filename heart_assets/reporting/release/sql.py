@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 from functools import reduce
-from typing import Any
 
 import numpy as np
 
 from heart_assets.reading.cells import label
 from heart_assets.reporting.release.closed_form import Field, Form
+from heart_assets.reporting.release.sql_imputation import imputations, is_too_wide
+from heart_assets.reporting.release.sql_values import clipped, literal, literals
 from heart_assets.warehouse.database import identifier
 from heart_assets.warehouse.portable import Tree
 
@@ -25,17 +26,18 @@ def risk_sql(
     wanted += [(1, wanted[0][1])] * (len(form["causes"]) > 1)
     columns = []
     for name, (cause, steps) in zip(names, wanted, strict=True):
-        query = _Query(fields)
+        query = _Query(fields, not is_too_wide(form))
         columns.append(f"{query.text(query.risk(form, cause, steps))} as {identifier(name)}")
     header = "".join(f"-- {' '.join(note.split())}\n" for note in notes)
-    parts = ["patients.*", *columns, f'{_literal(release)} as "release"']
+    parts = ["patients.*", *columns, f'{literal(release)} as "release"']
     return f"{header}select\n  " + ",\n  ".join(parts) + "\nfrom patients;\n"
 
 
 class _Query:
     """One patient's risk as a chain of steps. A patient who is filtered out gets NULL."""
 
-    def __init__(self, fields: list[Field]) -> None:
+    def __init__(self, fields: list[Field], imputes: bool) -> None:
+        self.imputes = imputes  # by chained equations
         read = ",\n        ".join(f"{_read(field)} as x{at}" for at, field in enumerate(fields))
         checks = [f"(x{at} is null or {_usable(f'x{at}', f)})" for at, f in enumerate(fields)]
         checks.append(f"({' or '.join(f'x{at} is not null' for at in range(len(fields)))})")
@@ -57,15 +59,26 @@ class _Query:
         return f"(\n    with {steps}\n    select {value}\n    from step{len(self.steps) - 1}\n  )"
 
     def risk(self, form: Form, cause: int, steps: int) -> str:
-        score = self.score(form) if form["score"] else ""
-        sums = self.add(*(_sum(form, each, score) for each in form["causes"]))
-        ratios = self.add(*(f"exp({_clipped(each, -_REACH, _REACH)})" for each in sums))
+        score, entered = self.score(form) if form["score"] else ("", "")
+        given = {t["field"]: f"x{t['field']}" for t in form["terms"]} | {None: score}
+        versions = [given]
+        if form["imputer"] and self.imputes:
+            versions = imputations(form["imputer"], given, self.add)
+        elif form["imputer"]:
+            known = " and ".join(f"{name} is not null" for name in given.values() if name)
+            self.steps.append(f"select * from step{len(self.steps) - 1} where {known}")
+        risks = [self.risk_given(form, each | {None: entered}, cause, steps) for each in versions]
+        return f"({' + '.join(self.add(*risks))}) / {len(risks)}" if risks[1:] else risks[0]
+
+    def risk_given(self, form: Form, values: dict[int | None, str], cause: int, steps: int) -> str:
+        sums = self.add(*(_sum(form, each, values) for each in form["causes"]))
+        ratios = self.add(*(f"exp({clipped(each, -_REACH, _REACH)})" for each in sums))
         if not form["horizons"]:
             return f"{ratios[0]} / (1 + {ratios[0]})"
 
         def hazard(span: slice, causes: Iterable[int] = range(len(ratios))) -> str:
             own = ((sum(form["causes"][at]["steps"][span]), ratios[at]) for at in causes)
-            return f"({' + '.join(f'{_literal(base)} * {ratio}' for base, ratio in own)})"
+            return f"({' + '.join(f'{literal(base)} * {ratio}' for base, ratio in own)})"
 
         def free(step: int) -> str:
             total = hazard(slice(step))
@@ -81,67 +94,66 @@ class _Query:
         ]
         return "\n      + ".join(shares) or f"0 * {ratios[0]}"
 
-    def score(self, form: Form) -> str:
-        """The existing score, as it enters the sum."""
+    def score(self, form: Form) -> tuple[str, str]:
+        """The existing score, and the same as it enters the sum."""
         inner, limit = form["score"].get("model"), form["risk_limit"]
         if inner:
-            (risk,) = self.add(self.risk(inner, 0, (inner["horizons"] or [0])[0]))
+            (score,) = self.add(self.risk(inner, 0, (inner["horizons"] or [0])[0]))
         else:
-            (risk,) = self.add(_expression(form["score"]["tree"]))
+            (score,) = self.add(_expression(form["score"]["tree"]))
         (risk,) = self.add(
-            f"case when {risk} between 0 and 1 then {_clipped(risk, limit, 1 - limit)} end"
+            f"case when {score} between 0 and 1 then {clipped(score, limit, 1 - limit)} end"
         )
-        return {"logit": f"ln({risk} / (1 - {risk}))", "cloglog": f"ln(-ln(1 - {risk}))"}[
-            form["score_term"]
-        ]
+        links = {"logit": f"ln({risk} / (1 - {risk}))", "cloglog": f"ln(-ln(1 - {risk}))"}
+        return score, links[form["score_term"]]
 
 
 def _read(field: Field) -> str:
     column = f"patients.{identifier(field.name)}"
     text = f"trim(cast({column} as text))"
     gaps = [*(gap for gap in _GAPS if gap not in field.levels), *map(label, field.codes)]
-    absent = f"case when {text} in ({_listed(gaps)}) then null"
+    absent = f"case when {text} in ({literals(gaps)}) then null"
     if field.is_text:
         return f"{absent} else {text} end"
     value = (
         f"{absent}\n          when ltrim({text}, '0123456789.+-eE') <> '' or {text} in ('.', '-')"
-        f" then {_literal(_UNREADABLE)}\n          else cast({column} as double precision) end"
+        f" then {literal(_UNREADABLE)}\n          else cast({column} as double precision) end"
     )
     codes = [code for code in field.codes if not isinstance(code, str)]
-    return reduce(lambda inner, code: f"nullif({inner}, {_literal(code)})", codes, value)
+    return reduce(lambda inner, code: f"nullif({inner}, {literal(code)})", codes, value)
 
 
 def _usable(name: str, field: Field) -> str:
     if field.allowed is None:
-        return f"{name} in ({_listed(field.levels)})"
-    low, high = map(_literal, field.allowed)
+        return f"{name} in ({literals(field.levels)})"
+    low, high = map(literal, field.allowed)
     return f"{name} between {low} and {high}" + f" or {name} = 0" * field.zero_is_real
 
 
-def _sum(form: Form, cause: Form, score: str) -> str:
-    slopes, parts = np.array(cause["slopes"]), [_literal(cause["intercept"])]
+def _sum(form: Form, cause: Form, values: dict[int | None, str]) -> str:
+    slopes, parts = np.array(cause["slopes"]), [literal(cause["intercept"])]
     for term in form["terms"]:
-        given = value = score if term["field"] is None else f"x{term['field']}"
+        given = value = values[term["field"]]
         if term["fill"] is not None:
-            value = f"coalesce({given}, {_literal(term['fill'])})"
+            value = f"coalesce({given}, {literal(term['fill'])})"
         if "levels" in term:
             cases = (
-                f"when {_literal(level)} then {_literal(0.0 if at is None else slopes[at])}"
+                f"when {literal(level)} then {literal(0.0 if at is None else slopes[at])}"
                 for level, at in term["levels"]
             )
             own = [f"case {value} {' '.join(cases)} end"]
         else:
             first = term["span"][0]
             constant, unit, *cubics = slopes[first : first + len(term["basis"])] @ term["basis"]
-            own = [_literal(constant), f"{_literal(unit)} * {value}"]
+            own = [literal(constant), f"{literal(unit)} * {value}"]
             own += [
-                f"case when {value} > {knot} then {_literal(cubic)} * power({value} - {knot}, 3) "
+                f"case when {value} > {knot} then {literal(cubic)} * power({value} - {knot}, 3) "
                 "else 0 end"
-                for knot, cubic in zip(map(_literal, term["knots"]), cubics, strict=True)
+                for knot, cubic in zip(map(literal, term["knots"]), cubics, strict=True)
             ]
         if term["marker"] is not None:
             own.append(
-                f"case when {given} is null then {_literal(slopes[term['marker']])} else 0 end"
+                f"case when {given} is null then {literal(slopes[term['marker']])} else 0 end"
             )
         parts.append(f"({' + '.join(own)})")
     return "\n          + ".join(parts)
@@ -152,7 +164,7 @@ def _expression(tree: Tree) -> str:
     if operation == "field":
         return f"x{arguments[0]}"
     if operation == "value":
-        value = _literal(arguments[0])
+        value = literal(arguments[0])
         return f"cast({value} as double precision)" if isinstance(arguments[0], float) else value
     parts = list(map(_expression, arguments))
     match operation:
@@ -172,24 +184,3 @@ def _expression(tree: Tree) -> str:
         case "coalesce" | "exp" | "ln" | "sqrt" | "abs" | "power":
             return f"{operation}({', '.join(parts)})"
     return f"({f' {operation} '.join(parts)})"
-
-
-def _clipped(name: str, low: float, high: float) -> str:
-    least, most = _literal(low), _literal(high)
-    return (
-        f"case when {name} < {least} then {least} when {name} > {most} then {most} else {name} end"
-    )
-
-
-def _listed(values: Iterable[Any]) -> str:
-    return ", ".join(map(_literal, values))
-
-
-def _literal(value: Any) -> str:
-    if value is None:
-        return "null"
-    if isinstance(value, str):
-        return "'" + value.replace("'", "''") + "'"
-    text = repr(float(value))
-    text += "e0" * ("e" not in text)  # or DuckDB takes it for a decimal of fixed width
-    return f"({text})" if text.startswith("-") else text

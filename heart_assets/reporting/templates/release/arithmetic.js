@@ -30,13 +30,44 @@ function evaluate([operation, ...rest], values) {
   }
 }
 
-// The model's coded columns, or null if a value that it needs is absent.
-function coded(model, values) {
+// The values, completed once for each chained imputation. Gaussian elimination of the missing
+// columns, from the last, leaves each one's normal distribution given those before it.
+function imputations({ columns, mean, precision, deviates }, values, score) {
+  const centred = columns.flatMap(({ field, span: [start, stop], levels, shift, scale }) => {
+    const value = field === null ? score : values[field];
+    const block = levels.length ? levels.slice(start - stop).map((level) => Number(level === value)) : [(value - shift) / scale];
+    return block.map((each, at) => value === null ? null : each - mean[start + at]);
+  });
+  const missing = centred.flatMap((value, at) => value === null ? [at] : []);
+  const links = missing.map((i) => missing.map((j) => precision[i][j]));
+  const pulls = missing.map((i) => dot(centred.map((value) => value ?? 0), precision[i]));
+  for (let k = missing.length - 1; k > 0; k--) {
+    for (let i = 0; i < k; i++) {
+      const share = links[i][k] / links[k][k];
+      pulls[i] -= share * pulls[k];
+      for (let j = 0; j < k; j++) links[i][j] -= share * links[k][j];
+    }
+  }
+  return deviates.map((noise) => {
+    const drawn = [], row = [...mean], filled = [...values];
+    missing.forEach((at, j) => {
+      drawn.push(noise[at] / Math.sqrt(links[j][j]) - (pulls[j] + dot(drawn, links[j])) / links[j][j]);
+      row[at] += drawn[j];
+    });
+    for (const { field, span, levels, shift, scale, low, high } of columns) {
+      const block = row.slice(...span), nearest = levels.length === 2 ? Number(block[0] > 0.5) : block.indexOf(Math.max(...block));
+      if (field !== null) filled[field] ??= levels.length ? levels[nearest] : clip(block[0] * scale + shift, low, high);
+    }
+    return filled;
+  });
+}
+
+// The model's coded columns, or null if it does not know a level.
+function coded(model, values, score) {
   const row = Array(model.width).fill(0);
   for (const term of model.terms) {
-    const given = term.field === null ? existingScore(model, values) : values[term.field];
+    const given = term.field === null ? LINKS[model.score_term][0](clip(score, model.risk_limit, 1 - model.risk_limit)) : values[term.field];
     const value = given ?? term.fill;
-    if (value === null) return null;
     if (term.marker !== null) row[term.marker] = Number(given === null);
     if (term.levels) {
       const found = term.levels.find(([level]) => level === value);
@@ -50,10 +81,9 @@ function coded(model, values) {
   return row;
 }
 
-function existingScore({ score, score_term, risk_limit }, values) {
+function existingScore(score, values) {
   const risk = score.model ? assess(score.model, values)?.risks[0] ?? null : evaluate(score.tree, values);
-  if (risk === null || !(risk >= 0 && risk <= 1)) return null;
-  return LINKS[score_term][0](clip(risk, risk_limit, 1 - risk_limit));
+  return risk !== null && risk >= 0 && risk <= 1 ? risk : null;
 }
 
 function riskOf(model, sums, cause, steps) {
@@ -68,24 +98,40 @@ function riskOf(model, sums, cause, steps) {
   return risk;
 }
 
-function assess(model, values) {
-  const row = coded(model, values);
-  if (!row) return null;
+const linkOf = (model) => LINKS[model.horizons.length ? "cloglog" : "logit"];
+const linked = (model, risk) => linkOf(model)[0](clip(risk, edge, 1 - edge));
+const average = (values) => total(values) / values.length;
+
+// One row's risks and contributions, and the variance of its linked risk.
+function assessRow(model, row) {
   const sums = model.causes.map((cause) => cause.intercept + dot(cause.slopes, row));
   const [first, ...later] = model.horizons;
   const risks = [first, ...later].map((steps) => riskOf(model, sums, 0, steps));
   if (sums.length > 1) risks.push(riskOf(model, sums, 1, first));
   const effects = row.map((value, at) => (value - model.centre[at]) * model.causes[0].slopes[at]);
   const contributions = model.terms.map((term) => total(effects.slice(...term.span)));
-  if (!model.covariance) return { risks, contributions };
-  const [there, back] = LINKS[first ? "cloglog" : "logit"], whole = [1, ...row];
-  const linked = (risk) => there(clip(risk, edge, 1 - edge)), middle = linked(risks[0]);
-  let errors = model.covariance.map((matrix) =>
+  const whole = [1, ...row], middle = linked(model, risks[0]);
+  let errors = (model.covariance ?? []).map((matrix) =>
     Math.sqrt(Math.max(dot(matrix.map((line) => dot(line, whole)), whole), 0)));
   if (errors.length > 1) {
     errors = errors.map((error, cause) =>
-      linked(riskOf(model, sums.map((sum, at) => sum + error * (at === cause)), 0, first)) - middle);
+      linked(model, riskOf(model, sums.map((sum, at) => sum + error * (at === cause)), 0, first)) - middle);
   }
-  const interval = [-1, 1].map((sign) => back(middle + sign * reach * Math.hypot(...errors)));
+  return { risks, contributions, middle, variance: dot(errors, errors) };
+}
+
+function assess(model, values) {
+  const score = model.score ? existingScore(model.score, values) : undefined;
+  if (score === null) return null;
+  const rows = (model.imputer ? imputations(model.imputer, values, score) : [values]).map((each) => coded(model, each, score));
+  if (rows.includes(null)) return null;
+  const found = rows.map((row) => assessRow(model, row));
+  const [risks, contributions] = ["risks", "contributions"].map((name) =>
+    found[0][name].map((_, at) => average(found.map((each) => each[name][at]))));
+  if (!model.covariance) return { risks, contributions };
+  // The imputations' disagreement is uncertainty too.
+  const centre = average(found.map((each) => each.middle));
+  const error = Math.sqrt(average(found.map((each) => each.variance + (each.middle - centre) ** 2)));
+  const interval = [-1, 1].map((sign) => linkOf(model)[1](linked(model, risks[0]) + sign * reach * error));
   return { risks, contributions, interval };
 }

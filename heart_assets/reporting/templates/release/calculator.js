@@ -21,8 +21,11 @@ function read(field, written) {
   return stop("Far outside the training range. Check the unit.");
 }
 
-const everyTerm = (model) => [...model.terms, ...(model.score?.model ? everyTerm(model.score.model) : [])];
-const fillOf = (at) => everyTerm(form).find((term) => term.field === at)?.fill ?? null;
+const everyTerm = (model) => [
+  ...model.terms.map((term) => ({ ...term, chained: Boolean(model.imputer) })),
+  ...(model.score?.model ? everyTerm(model.score.model) : []),
+];
+const terms = everyTerm(form), termOf = (at) => terms.find((term) => term.field === at);
 const labelsWhere = (test) => fields.filter((_, at) => test(at)).map((field) => field.label).join(", ");
 
 function update() {
@@ -33,7 +36,7 @@ function update() {
   });
   const values = entries.map((entry) => entry.value), wrong = labelsWhere((at) => entries[at].stops);
   const empty = values.every((value) => value === null), found = wrong || empty ? null : assess(form, values);
-  const needed = labelsWhere((at) => values[at] === null && fillOf(at) === null);
+  const needed = labelsWhere((at) => values[at] === null && !termOf(at));
   const reason = wrong ? `No risk: check ${wrong}.` : empty ? "Enter the patient’s values."
     : needed ? `No risk yet: enter ${needed}.` : "No risk: the score is undefined for these values.";
   say("no-risk", found ? "" : reason);
@@ -49,10 +52,13 @@ function show({ risks: [risk, ...further], interval, contributions }, entries) {
   byId("others").replaceChildren(...further.map((each, at) => element("li", `${others[at]}: ${percent(each)}`)));
   const outside = labelsWhere((at) => entries[at].alert && entries[at].value !== null);
   say("outside", outside && `Outside the training range, so the risk is less sure: ${outside}.`);
-  const filled = fields.flatMap((field, at) =>
-    entries[at].value === null && fillOf(at) !== null ? [`${field.label} as ${shown(field, fillOf(at))}`] : []);
-  const caveat = interval ? " The interval does not allow for these guesses." : "";
-  say("filled", filled.length ? `Not known, so filled in: ${filled.join("; ")}.${caveat}` : "");
+  const filled = fields.flatMap((_, at) => entries[at].value === null ? termOf(at) ?? [] : []);
+  const guesses = filled.map(({ field, fill, chained }) =>
+    `${fields[field].label} ${chained ? "from the other values" : `as ${shown(fields[field], fill)}`}`);
+  const allowedFor = (term) => term.chained && terms.indexOf(term) < form.terms.length;
+  const caveat = !interval || filled.every(allowedFor) ? ""
+    : ` The interval does not allow for ${filled.some(allowedFor) ? "all of " : ""}these guesses.`;
+  say("filled", filled.length ? `Not known, so filled in: ${guesses.join("; ")}.${caveat}` : "");
   const people = Math.round(100 * risk);
   document.querySelectorAll("#people use").forEach((each, at) => each.classList.toggle("event", at < people));
   const count = people === 0 ? "fewer than 1" : people === 100 ? "nearly all" : `about ${people}`;
