@@ -6,7 +6,10 @@ import pytest
 from statsmodels.duration.hazard_regression import PHReg
 from statsmodels.duration.survfunc import CumIncidenceRight
 
+from heart_assets.science.cohort import Sample
 from heart_assets.science.evaluation.curves import benefit_curve
+from heart_assets.science.fitting.model import fit_model
+from heart_assets.science.fitting.plan import plan_models
 from heart_assets.science.metrics.registry import METRICS, measure
 from heart_assets.science.statistics import bootstrap, concordance
 from heart_assets.science.statistics.assessment import assess, assessment_rows
@@ -16,10 +19,12 @@ from heart_assets.science.statistics.paired import delong_covariance
 from heart_assets.science.statistics.sample_size import required_with_follow_up
 from heart_assets.science.statistics.tally import Scored, Tally
 from heart_assets.simulated import simulated_cohort
+from heart_assets_tests.results.studies import make_study
 
 SEEDS = pytest.mark.parametrize("seed", range(8))
 NAMES = {
     "auc": "roc_auc",
+    "timeroc_auc": "roc_auc",
     "intercept_pseudo": "calibration_intercept",
     "slope_pseudo": "calibration_slope",
     "ici_pseudo_lowess": "ici",
@@ -56,6 +61,11 @@ def our_value(folder, row):
         return follow_up.influence(terms).std(ddof=1) / np.sqrt(len(terms))
     if name == "auc_difference":
         return np.subtract(*(measure(each, ["roc_auc"])[0, 0] for each in scored.tallies))
+    if name == "slope_cox":  # that of a recalibration
+        more = '[models]\nnames = ["recalibration"]\n[scores.old]\ncolumn = "old"'
+        (plan,) = plan_models(make_study(f'time = "time"\nhorizon = {row.horizon}', more=more))
+        sample = Sample(data[[row.risk_column]], (), follow_up.event, None, follow_up)
+        return fit_model(plan, {}, sample).estimator.slopes[0, 0]
     if name == "net_benefit":
         return benefit_curve(tally, np.array([float(detail)]))["net_benefit"][0]
     others = {"observed": observed, "brier_null": observed * (1 - observed)}
@@ -65,9 +75,11 @@ def our_value(folder, row):
 def test_measures_agree_with_r(reference_data):
     folder = reference_data / "survival"
     expected = pd.read_csv(folder / "expected.csv").dropna(subset="risk_column")
-    expected = expected[~expected["measure"].str.contains("timeroc|cox")]  # other definitions
+    # timeROC leaves out events at exactly the horizon, which two of the files have.
+    differs = expected["measure"].eq("timeroc_auc") & expected["file"].str.match("ties|mgus2")
+    expected = expected[~(differs | expected["measure"].str.endswith("cox_spline"))]
     gaps = {row[1:5]: our_value(folder, row) - row.value for row in expected.itertuples()}
-    assert len(gaps) == 70
+    assert len(gaps) == 75
     assert {key: gap for key, gap in gaps.items() if not abs(gap) < 1e-6} == {}
     for (file, horizon), _ in expected.drop_duplicates("file").groupby(["file", "horizon"]):
         data = pd.read_csv(folder / file)
