@@ -14,7 +14,7 @@ from heart_assets.science.fitting.individual import individual_columns
 from heart_assets_tests.releases.examples import final_model, patients
 from heart_assets_tests.releases.monitoring import monitored, validated_release
 
-COHORTS, STABLE, PLANTED = 60, 100, 15
+COHORTS, STABLE, PLANTED = 60, 200, 50
 MODELS = (
     *((name, "binary") for name in ("logistic_regression", "spline_regression", "elastic_net")),
     ("cox", "timed"),
@@ -44,10 +44,13 @@ def drift() -> None:
     """Each series has a release of its own, from 1,000 rows, and then a year of 2,400."""
     for kind in ("binary", "competing"):
         releases = [validated_release(kind, seed) for seed in range(STABLE)]
-        for name, change in ({"Stable": {}} | DRIFTS).items():
+        stable: dict[str, dict[str, float]] = {"Stable": {}}
+        if kind != "binary":
+            stable["Stable, the later half not yet followed to the horizon"] = {"followed": 10}
+        for name, change in (stable | DRIFTS).items():
             alarms = [
                 not monitored(release, kind, 1000 + seed, **change)["drift"].empty
-                for seed, release in enumerate(releases[: PLANTED if change else STABLE])
+                for seed, release in enumerate(releases[: STABLE if name in stable else PLANTED])
             ]
             print(f"{kind}, {name}: {sum(alarms)} alarms in {len(alarms)} series", flush=True)
 

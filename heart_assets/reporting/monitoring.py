@@ -71,7 +71,9 @@ def monitoring_methods(results: Results) -> Iterator[str]:
         "for the uncertainty of both. Drift was a change for the worse at "
         f"{monitoring.PERFORMANCE_ALPHA:g}, or a shift of at least {monitoring.LARGE_SHIFT:g} "
         f"standard deviations at {monitoring.SHIFT_ALPHA:g}, each with Bonferroni’s correction "
-        "over the measures in each period, and in the periods that were pooled."
+        "over the measures and periods. Any tests of the latest three periods together, of all "
+        "periods together, and of single periods shared each level in the ratio 2:1:1. The test "
+        "of ROC-AUC was one-sided."
     )
 
 

@@ -8,7 +8,6 @@ from heart_assets.science.cohort import Cohort
 from heart_assets.science.evaluation.evidence import Evidence
 from heart_assets.science.evaluation.monitoring import MONITORED
 from heart_assets.science.statistics.assessment import assess
-from heart_assets.science.statistics.follow_up import FollowUp
 from heart_assets.science.statistics.tally import Scored
 from heart_assets_tests.releases import examples
 from heart_assets_tests.results.studies import LazyTables
@@ -28,21 +27,24 @@ def validated_release(kind, seed, rows=1000):
     return examples.released(examples.final_model(learner, sample, kind), performance=performance)
 
 
-def monitored(release, kind, seed, rows=2400, **change):
-    """The tables of a year of patients. `change` holds in its last quarter."""
+def monitored(release, kind, seed, rows=2400, since="2025-10", followed=np.inf, **change):
+    """The tables of a year of patients, in which `change` holds `since` a month. The first patient
+    can have been `followed` for so long, and the last not at all."""
     sample, late = (examples.patients(rows, seed, kind, **each)[0] for each in ({}, change))
     date = np.datetime64("2025-01-01") + np.arange(rows) * 365 // rows
-    changed = date >= np.datetime64("2025-10-01")
+    changed = date >= np.datetime64(since)
     sample.predictors[changed], sample.outcome[changed] = (
         late.predictors[changed],
         late.outcome[changed],
     )
     if own := sample.follow_up:
-        ends = (
+        time, status = (
             np.where(changed, getattr(late.follow_up, n), getattr(own, n))
             for n in ("time", "status")
         )
-        sample = replace(sample, follow_up=FollowUp(*ends, own.horizons, own.competes))
+        so_far = followed * np.linspace(1, 0.001, rows)
+        own = replace(own, time=np.minimum(time, so_far), status=status * (time <= so_far))
+        sample = replace(sample, outcome=own.event, follow_up=own)
     formula = examples.release_score(release)
     cohort = Cohort(
         sample,

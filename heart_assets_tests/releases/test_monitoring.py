@@ -3,7 +3,13 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from heart_assets.reporting.monitoring import drift_warning
-from heart_assets.science.evaluation.monitoring import POOLED, calendar_periods
+from heart_assets.science.evaluation.monitoring import (
+    ALL,
+    FOLLOWED,
+    LATEST,
+    POOLED,
+    calendar_periods,
+)
 from heart_assets_tests.releases.monitoring import monitored, validated_release
 
 
@@ -15,6 +21,26 @@ def test_planted_drift_is_flagged_where_it_is_and_a_stable_series_is_not(kind):
     assert {"observed_expected", "age"} == set(drift["metric"].fillna(drift["predictor"]))
     assert set(drift["period"]) <= {"2025-10", "2025-11", "2025-12", *POOLED}
     assert "age has shifted (in 2025-10, 2025-11 and 2025-12)" in drift_warning(drift)
+
+
+def test_the_latest_periods_are_pooled_among_those_followed_to_the_horizon():
+    release = validated_release("competing", 0)
+    tables = monitored(release, "competing", 1, since="2025-04", followed=9.5, offset=0.7)
+    pooled = tables["release_metrics"].groupby("period")["patients"].first()
+    assert LATEST not in pooled
+    assert pooled[FOLLOWED] == pooled["2025-04":"2025-06"].sum()
+    assert FOLLOWED in set(tables["drift"]["period"])
+    assert set(tables["release_shifts"]["period"]) & set(POOLED) == {LATEST, ALL}
+
+
+def test_the_latest_periods_have_half_of_the_chance_of_a_false_alarm():
+    tables = monitored(validated_release("binary", 0), "binary", 1)
+    tests = tables["release_metrics"]
+    limit = 0.04 / 3 * tests["period"].map({LATEST: 1 / 2, ALL: 1 / 4}).fillna(1 / 4 / 12)
+    assert limit.sum() == pytest.approx(0.04)
+    below = np.arange(len(tests)) % 2 == 0
+    tables["release_metrics"] = tests.assign(p_value=limit * np.where(below, 0.99, 1.01))
+    assert tables["drift"]["value"].tolist() == tests["value"][below].tolist()
 
 
 def test_a_periods_figures_are_those_of_its_own_rows():

@@ -17,18 +17,26 @@ from heart_assets.study import Study
 from heart_assets.tables import MODEL, integer, number, text
 
 MONITORED = ("roc_auc", "observed_expected", "calibration_slope")
-LATEST, ALL = POOLED = "The latest three periods", "All periods"
+LATEST, ALL = "The latest three periods", "All periods"
+FOLLOWED = f"{LATEST} followed to the horizon"
+POOLED = (LATEST, FOLLOWED, ALL)
 ABSENT = "(missing or unknown)"
 MOST_PERIODS, PERIOD_EVENTS = 24, 25
 TESTED_EVENTS = 10
-# Each is shared among all of a release's tests of its kind, by Bonferroni's rule.
-PERFORMANCE_ALPHA, SHIFT_ALPHA = 0.03, 0.01
+# Each is shared among a release's tests of its kind, by Bonferroni's rule with these weights. New
+# drift is in the latest periods, and shows sooner in them together than in any one.
+PERFORMANCE_ALPHA, SHIFT_ALPHA = 0.04, 0.01
+_POOLED_WEIGHTS = {LATEST: 2, FOLLOWED: 2, ALL: 1}  # the single periods share a weight of 1
 LARGE_SHIFT = 0.25  # a standardised difference
 _DRAWS = 500
 _WIDTH = 3.92  # of a 95% interval, in standard errors
-_PERIOD = {"period": text(f"A month, a quarter, one or more years, `{LATEST}` or `{ALL}`.")}
+_PERIOD = {"period": text(f"A month, a quarter, years, `{LATEST}`, `{FOLLOWED}` or `{ALL}`.")}
 _REFERENCE = {"reference": number("The same in the release's own study.")}
-_P = {"p_value": number("Against that, with the uncertainty of both. Unadjusted.")}
+_P = {
+    "p_value": number(
+        "Against that, with the uncertainty of both. Unadjusted; one-sided for ROC-AUC."
+    )
+}
 
 
 def is_monitored(study: Study) -> bool:
@@ -55,14 +63,20 @@ def calendar_periods(dates: np.ndarray, events: int) -> dict[str, np.ndarray]:
     return {name(start): dated[month // length * length == start] for start in starts}
 
 
-def _parts(evidence: Evidence) -> Iterator[tuple[str, dict[str, Any], str, np.ndarray]]:
+def _parts(
+    evidence: Evidence, needs_outcomes: bool
+) -> Iterator[tuple[str, dict[str, Any], str, np.ndarray]]:
     """Each release's name and content, with each period and its rows."""
     cohort = evidence.cohort
     assert cohort.date is not None
     events = int(cohort.sample.outcome.sum())
     periods = calendar_periods(cohort.date, min(events, len(cohort.sample) - events))
-    if len(periods) > 3:  # a recent change may be too slight for any one period to show
-        periods[LATEST] = np.concatenate(list(periods.values())[-3:])
+    usable, follow_up = list(periods.values()), cohort.sample.follow_up
+    if needs_outcomes and follow_up:  # in a file that grows, the newest patients lack them
+        usable = [rows for rows in usable if follow_up.take(rows).reaches_horizon]
+    if len(usable) > 3:  # a recent change may be too slight for any one period to show
+        latest = all(a is b for a, b in zip(usable[-3:], [*periods.values()][-3:], strict=True))
+        periods[LATEST if latest else FOLLOWED] = np.concatenate(usable[-3:])
     if len(periods) != 1:
         periods[ALL] = np.arange(len(cohort.sample))
     for name in cohort.released:
@@ -77,7 +91,7 @@ def _parts(evidence: Evidence) -> Iterator[tuple[str, dict[str, Any], str, np.nd
     applies=is_monitored,
 )
 def release_metrics(evidence: Evidence) -> Rows:
-    for name, release, period, rows in _parts(evidence):
+    for name, release, period, rows in _parts(evidence, needs_outcomes=True):
         risks = evidence.cohort.comparators[name].to_numpy()
         if not len(rows := rows[~np.isnan(risks[rows])]):
             continue
@@ -102,20 +116,19 @@ def _p_value(row: Row, then: np.ndarray, mean_risk: float) -> float:
             # Resampling shows too little variation where few events were seen.
             value, then = np.sqrt(value), np.sqrt(then)
             se = np.fmax(se / value, np.sqrt((1 - mean_risk) / expected)) / 2
-        usual = sorted((1.0, np.nan_to_num(then[0], nan=1)))
         if row["metric"] == "roc_auc":
             se, value, then = (
                 se / (value * (1 - value)),
                 logit(value),
                 logit(then.clip(0.001, 0.999)),
             )
-            usual = [then[0], np.inf]
         spread = np.hypot(se, np.nan_to_num((then[2] - then[1]) / _WIDTH))
-        return (
-            2 * ndtr(-abs(value - np.clip(value, usual[0], usual[1])) / spread)
-            if enough
-            else np.nan
-        )
+        if not enough:
+            return np.nan
+        if row["metric"] == "roc_auc":
+            return ndtr((value - then[0]) / spread)
+        usual = sorted((1.0, np.nan_to_num(then[0], nan=1)))
+        return 2 * ndtr(-abs(value - np.clip(value, usual[0], usual[1])) / spread)
 
 
 @result(
@@ -136,7 +149,7 @@ def _p_value(row: Row, then: np.ndarray, mean_risk: float) -> float:
 )
 def release_shifts(evidence: Evidence) -> Rows:
     patient = evidence.cohort.sample.patient
-    for name, release, period, rows in _parts(evidence):
+    for name, release, period, rows in _parts(evidence, needs_outcomes=False):
         frame, summary = evidence.cohort.released[name].iloc[rows], release["model"]["summary"]
         own = None if patient is None else patient[rows]
         for column in release["model"]["columns"]:
@@ -203,5 +216,12 @@ def drift(evidence: Evidence) -> Rows:
         (metrics, PERFORMANCE_ALPHA, True),
         (shifts, SHIFT_ALPHA, ~slight),
     ):
-        tests = table.groupby("model")["p_value"].transform("count")
-        yield from table[(table["p_value"] * tests < alpha) & counts].to_dict("records")
+        yield from table[(table["p_value"] < alpha * _shares(table)) & counts].to_dict("records")
+
+
+def _shares(tests: pd.DataFrame) -> pd.Series:
+    """Each test's share of its release's chance of a false alarm."""
+    model, pool = tests["model"], tests["period"].where(tests["period"].isin(POOLED), "")
+    ran = tests["p_value"].notna()
+    weight = pool.map(_POOLED_WEIGHTS).fillna(1) * ran / ran.groupby([model, pool]).transform("sum")
+    return weight / weight.groupby(model).transform("sum")
