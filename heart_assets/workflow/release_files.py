@@ -36,12 +36,11 @@ _CHAINED = (
 def release_files(release: Release, study: Study) -> tuple[dict[str, str], list[str]]:
     """Each file's text by its name, and the release's own limits."""
     scoring, files, notes = Scoring.of_release(release, ()), {}, []
-    shown = {key(name): each for name, each in study.labels.items()}
+    shown = {name: Label(**each) for name, each in release.about["labels"].items()}
+    words = Names(study.model_copy(update={"labels": shown}))
     codes = {key(name): each for name, each in scoring.coded_gaps.items()}
     fields = [
-        _field(
-            seen, Names(study), shown.get(key(seen.name), Label()), codes.get(key(seen.name), [])
-        )
+        _field(seen, words, shown.get(seen.name, Label()), codes.get(key(seen.name), []))
         for seen in scoring.seen
         if seen.fill is not None
     ]

@@ -14,16 +14,19 @@ from heart_assets import export, predict
 from heart_assets.errors import InputError, StudyError
 from heart_assets.home import Home
 from heart_assets.orchestration.instance import open_instance
+from heart_assets.reading.releases import Release, read_release
 from heart_assets.workflow import exporting
 from heart_assets_tests.platform.support import cohort_frame, heart, query, write_study
 from heart_assets_tests.releases.examples import final_model, patients
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*better than chance")
+pytestmark = pytest.mark.filterwarnings("ignore:.*(better than chance|it is built on)")
 WATCH = """
 [data]
 files = ["{name}.csv"]
 outcome = "event"
 date = "seen"
+[labels]
+group.levels = {{ a = "first", z = "old code" }}
 [validation]
 folds = 2
 repeats = 1
@@ -130,7 +133,11 @@ def test_drift_warns_and_the_update_is_released_in_turn(release, heart_home, tmp
     new = cohort_frame(500, 1).assign(seen=np.repeat(["2025-02-01", "2025-03-01"], 250))
     new.loc[250:, "age"] += 12
     write_study(heart_home, "watch", WATCH, new)
-    shutil.copytree(release, Home(heart_home).studies / "frozen")
+    first, unstable = read_release(release), "Its individual risks are too unstable to use."
+    more = {"labels": {"age": {"name": "Age", "unit": "years"}}, "warnings": [unstable]}
+    first = Release.of(first.model, first.about | more)
+    (folder := Home(heart_home).studies / "frozen").mkdir()
+    (folder / "release.json").write_text(json.dumps(first.content))
     assert "The release frozen has drifted" in heart(heart_home, "run", "watch").stdout
     signs = query(
         heart_home, "select coalesce(metric, predictor) from drift where period = '2025-03'"
@@ -143,6 +150,13 @@ def test_drift_warns_and_the_update_is_released_in_turn(release, heart_home, tmp
 
     export("watch", tmp_path / "second")
     assert (tmp_path / "second" / "risk.sql").is_file()
+    assert "Age (years)" in (tmp_path / "second" / "calculator.html").read_text("utf-8")
+    card = (tmp_path / "second" / "model_card.html").read_text("utf-8")
+    assert f"A recalibration of the release {first.id}. Exported from the study watch." in card
+    assert f"Of the release that it is built on: {unstable}" in card
+    assert "old code" not in (tmp_path / "second" / "release.json").read_text()
+    export("watch", tmp_path / "again", model="frozen")
+    assert "age has shifted" in (tmp_path / "again" / "model_card.html").read_text("utf-8")
     assert predict(tmp_path / "second", new)["risk"].mean() == pytest.approx(new["event"].mean())
     shutil.rmtree(Home(heart_home).studies / "frozen")
     assert "frozen/release.json" in heart(heart_home, "status").stdout

@@ -8,7 +8,7 @@ import sys
 import pandas as pd
 import pytest
 
-from heart_assets import predict, run_study
+from heart_assets import export, predict, run_study
 from heart_assets.errors import StudyError
 from heart_assets.home import Home
 from heart_assets_tests.platform.support import edit, environment, heart, query
@@ -45,12 +45,17 @@ def test_the_walkthrough_finds_the_true_risks(heart_home, tmp_path):
         assert words in page
     frame = predict("simulated", pd.read_csv(tmp_path / "simulated.csv"), model="spline_cox")
     assert frame["risk_365"].tolist() == pytest.approx(scored["risk_365"].tolist())
+    export("simulated", tmp_path / "release", model="cox")
+    assert (
+        "527 had the event by five years, 302 a competing event, and 900 were censored before "
+        "then. Allowing for that, the risk is 22.0%."
+    ) in (tmp_path / "release" / "model_card.html").read_text("utf-8")
     edit(Home(heart_home).studies / "simulated.toml", "1826", "1000")
     with pytest.raises(StudyError, match=r"redefined.*`horizon` was"):
         predict("simulated", frame)
 
 
-def test_rotterdam_validated_on_gbsg(reference_data, heart_home):
+def test_rotterdam_validated_on_gbsg(reference_data, heart_home, tmp_path):
     columns = ["time", "status", "size20_50", "size_over50", "nodes", "nodes_spline", "grade3"]
     training = pd.read_csv(reference_data / "survival" / "rotterdam_design.csv")[columns]
     settings = {
@@ -63,3 +68,7 @@ def test_rotterdam_validated_on_gbsg(reference_data, heart_home):
     )
     auc = results.table("external_metrics").set_index("metric").loc["roc_auc"]
     assert (auc["patients"], auc["value"]) == (686, pytest.approx(0.681, abs=0.005))
+    results.export(tmp_path / "release")
+    card = (tmp_path / "release" / "model_card.html").read_text("utf-8")
+    assert f"gbsg_risks.csv (686 patients), its ROC-AUC is {auc['value']:.3f} (" in card
+    assert str(reference_data) not in card

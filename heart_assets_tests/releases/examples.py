@@ -27,10 +27,11 @@ TIMED = 'time = "days"\nhorizon = [5, 2]'
 KINDS = {"binary": "", "timed": TIMED, "competing": f'{TIMED}\ncompeting = "other"'}
 ABOUT = {
     **dict.fromkeys(["software", "study", "description", "model", "outcome"], "made up"),
-    **dict.fromkeys(["population", "validation"], "made up"),
+    **dict.fromkeys(["population", "validation", "predictors"], "made up"),
     **{name: [] for name in ("warnings", "limits")},
     "other_risks": ["Earlier", "Competing"],
     "performance": {},
+    "labels": {},
 }
 
 

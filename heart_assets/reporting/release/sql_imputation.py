@@ -27,7 +27,8 @@ def imputations(imputer: Form, given: Values, add: Add) -> list[Values]:
     precision, width = imputer["precision"], len(imputer["mean"])
     coded = [each for own in imputer["columns"] for each in _coded(own, given[own["field"]])]
     centred = add(*(f"{x} - {literal(m)}" for x, m in zip(coded, imputer["mean"], strict=True)))
-    gain, pull, link = {}, {}, {}
+    gain, pull = [""] * width, [""] * width
+    link: dict[int, list[str]] = {}  # of each column to those before it
     for j in reversed(range(width)):
         later = {k: f"{link[k][j]} * {gain[k]}" for k in range(j + 1, width)}
         own = [
