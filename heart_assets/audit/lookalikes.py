@@ -75,6 +75,8 @@ def find_lookalikes(frame: pd.DataFrame, outcome: np.ndarray | None = None) -> L
     if (twinned & likely).sum() >= max(10, 0.15 * likely.sum()):
         likely |= chance < 3  # where rare rows were copied wholesale, commoner ones were too
     likely |= _is_stacked(counts)
+    if outcome is not None and _are_filled_in(pattern, outcome, counts):
+        certain = likely = np.zeros_like(likely)
     return Lookalikes(
         pattern, *((verdict & twinned)[pattern] for verdict in (certain & rare, certain, likely))
     )
@@ -102,6 +104,18 @@ def _outcomes_differ(pattern: np.ndarray, outcome: np.ndarray, judged: np.ndarra
     rate = events.sum() / max(size.sum(), 1)
     strangers = (1 - rate**size - (1 - rate) ** size).sum()
     return bool(((events > 0) & (others > 0)).sum() >= max(2, 0.4 * strangers))
+
+
+def _are_filled_in(pattern: np.ndarray, outcome: np.ndarray, counts: np.ndarray) -> bool:
+    """Whether twins are very few, yet mostly in threes or more, and with both outcomes.
+
+    A patient who is entered again makes a pair. Such groups are of patients whose measurements
+    were all imputed alike, as from their age.
+    """
+    events, others = (np.bincount(pattern, outcome == value) for value in (1, 0))
+    mixed = ((counts >= 3) & (events > 0) & (others > 0)).sum()
+    twinned = counts[counts > 1]
+    return bool(mixed >= max(4, 2 / 3 * len(twinned)) and twinned.sum() < 0.005 * len(pattern))
 
 
 def _is_stacked(counts: np.ndarray) -> bool:
@@ -149,7 +163,7 @@ def _informative_codes(patterns: pd.DataFrame) -> list[np.ndarray]:
     """Coarsest first, with one-hot columns as one, and without those that follow from another."""
     columns: list[np.ndarray] = []
     taken = None  # the rows that are set in the run of one-hot columns so far
-    for _, column in patterns.items():
+    for _, column in patterns.iloc[:, ~_restated(patterns)].items():
         codes, levels = pd.factorize(column)
         if len(levels) != 2 or (codes < 0).any():
             columns.append(codes.astype(np.int32))
@@ -171,6 +185,23 @@ def _informative_codes(patterns: pd.DataFrame) -> list[np.ndarray]:
         for place, codes in enumerate(columns)
         if not any(_determines(finer[::step], codes[::step]) for finer in columns[place + 1 :])
     ]
+
+
+def _restated(patterns: pd.DataFrame) -> np.ndarray:
+    """Which columns only rise with a finer one: a weight in pounds, or a date in another form."""
+    sample = patterns.iloc[:: len(patterns) // 200 + 1]
+    restated = np.zeros(sample.shape[1], dtype=bool)
+    places = np.flatnonzero([dtype.kind in "fM" for dtype in sample.dtypes])
+    if len(sample) < 30 or not 2 <= len(places) <= 40:
+        return restated
+    ranks = sample.iloc[:, places].rank(method="dense").to_numpy()
+    levels = np.nan_to_num(ranks).max(axis=0)
+    for at in np.flatnonzero(2 * levels > len(sample)):
+        if not restated[places[at]]:
+            rises = (np.diff(ranks[np.argsort(ranks[:, at])], axis=0) >= 0).all(axis=0)
+            restated[places[rises & (levels >= 10) & (levels <= levels[at])]] = True
+            restated[places[at]] = False
+    return restated
 
 
 def _determines(finer: np.ndarray, codes: np.ndarray) -> bool:

@@ -59,7 +59,11 @@ def identify(
         certain.append(whole.groups(whole.certain))
     # The bundled files say who is who, also where two of their patients look much alike.
     unknown = True if known_patient is None else known_patient < 0
+    # Where even an exact match shows no patient, a near one does not.
+    inconclusive = (np.bincount(alike.pattern) > 1)[alike.pattern] & ~alike.likely
     for codes in _near_copies(predictors, alike.pattern):
+        if inconclusive.mean() < 0.005:
+            codes = np.where(np.isin(codes, codes[inconclusive]), -1, codes)
         likely.append(np.where(np.isin(codes, codes[(codes >= 0) & unknown]), codes, -1))
     likely += _across_files(source, predictors)
     ids = with_role(roles, "id")
@@ -172,8 +176,8 @@ def identity_findings(
     alike = identity.by_chance >= 0
     add(
         "chance_matches",
-        f"{alike.sum():,} rows share all their predictors with another row, which chance can "
-        "explain.",
+        f"{alike.sum():,} rows share all their predictors with another row, which chance or "
+        "imputed values can explain.",
         "Kept as different patients.",
         identity.by_chance,
         alike,

@@ -167,3 +167,20 @@ def test_many_rows_without_their_declared_id_stop_a_study():
     assert message.startswith("100 rows have no id in 'who'.")
     assert "delete `id` under [data] in study.toml, line 4" in message
     assert not stops(prepared(frame))
+
+
+def test_a_value_in_several_forms_counts_once_as_evidence():
+    random = np.random.default_rng(0)
+    weight = random.normal(78, 15, 240).round(1)
+    frame = pd.DataFrame({"kg": weight, "lb": weight * 2.2, "stone": weight / 6.35})
+    result = prepared(frame.assign(event=random.binomial(1, 0.1, 240)))
+    assert count_patients(result) == 240
+
+
+def test_patients_whose_values_were_all_imputed_alike_are_not_copies():
+    frame = patients(6000)
+    for start, size in zip(range(0, 70, 10), (2, 3, 3, 3, 4, 4, 5), strict=True):
+        frame.iloc[start : start + size] = frame.iloc[[start] * size].to_numpy()
+        frame.loc[start + 2, "event"] = 1 - frame["event"][start]
+    assert count_patients(prepared(frame)) == 6000
+    assert count_patients(prepared(pd.concat([frame, frame.tail(10)]))) <= 6000
