@@ -20,9 +20,9 @@ import pyarrow as pa
 from heart_assets.errors import InputError
 from heart_assets.reading import formats
 from heart_assets.reading.batch import Batch, OpenFile, check_bytes
-from heart_assets.reading.cells import arrow_text, decimal_mark, holds_lists, holds_text
+from heart_assets.reading.cells import arrow_text, decimal_mark, holds_lists, holds_text, retyped
 from heart_assets.reading.footers import FOOTER_ROWS, without_summaries
-from heart_assets.reading.source import SourceTable, check_size, merge_tables
+from heart_assets.reading.source import Note, SourceTable, check_size, merge_tables
 from heart_assets.reading.statistics_files import STATISTICS_READERS, read_statistics
 from heart_assets.reading.text import read_text
 from heart_assets.reading.workbooks import is_workbook, read_workbook
@@ -45,6 +45,7 @@ _REFUSED = {
     rb'\s*(\[\s*)?\{\s*"': "is JSON. Export the table as CSV",
     rb"version https://git-lfs": "is a Git LFS pointer. Fetch the file with `git lfs pull`",
 }
+_DITTO = ('"', "''", "”", "„", "〃", '-"-', "-//-", "ditto", "Ditto", "同上")
 
 
 def read_batches(
@@ -76,12 +77,25 @@ def read_table(
     nothing = [
         name for name in frame if re.fullmatch(r"column_\d+", name) and frame[name].isna().all()
     ]
-    return replace(
-        whole,
-        frame=frame.drop(columns=nothing),
-        files=parts[0].files,
-        file_index=np.zeros(len(frame), dtype=np.int32),
+    one_file = np.zeros(len(frame), dtype=np.int32)
+    return _without_dittos(
+        replace(whole, frame=frame.drop(columns=nothing), files=parts[0].files, file_index=one_file)
     )
+
+
+def _without_dittos(source: SourceTable) -> SourceTable:
+    frame, spellings, notes = source.frame.copy(deep=False), dict(source.spellings), []
+    for name, column in source.frame.items():
+        if not holds_text(column) or not (marked := column.isin(_DITTO).to_numpy()).any():
+            continue
+        above = np.maximum.accumulate(np.where(marked, 0, np.arange(len(column))))
+        frame[name] = retyped(column.iloc[above].set_axis(column.index))
+        if name in spellings:
+            spellings[name] = spellings[name].iloc[above].set_axis(column.index)
+        message = f"{name!r} holds a ditto mark in {marked.sum():,} of its cells."
+        place = (str(name), int(marked.sum()), source.where(int(marked.argmax())))
+        notes.append(Note("ditto_marks", "info", message, "Read as the cell above.", *place))
+    return replace(source, frame=frame, spellings=spellings, notes=(*source.notes, *notes))
 
 
 def _existing_file(given: str | Path) -> Path:

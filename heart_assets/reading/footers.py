@@ -1,4 +1,4 @@
-"""Rows that are no patients: totals, means and the like, and the notes below a table."""
+"""Rows that are no patients: totals and means, the notes below a table, a template's rows."""
 
 import re
 from dataclasses import replace
@@ -6,6 +6,7 @@ from functools import cache
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 
 from heart_assets.errors import InputError
 from heart_assets.reading.batch import Batch
@@ -35,6 +36,7 @@ _MEAN = (
     r"|ortalama|среднее|平均[值値]?"
 )
 _SUMMARY = rf"(?i)\s*(({_TOTAL}|{_MEAN})( .*)?|sum|overall){_AFTER_LABEL}\s*"
+_EXAMPLE = r"(?i)\(?(e\.? ?g|ex|z\.? ?b|example|beispiel|exemple|ejemplo|esempio|例|示例)[.:)]?"
 # These could also be a name or a level.
 _SHORT_SUMMARY = (
     r"(?i)(n|count|s\.?d|se|sem|st(an)?d(ard)?\.? ?(dev(iation)?|error)?|variance|min(imum)?"
@@ -47,7 +49,7 @@ def without_summaries(batch: Batch, first: bool, last: bool) -> Batch:
     table, dropped = _Table(batch, first), np.zeros(len(batch.line), dtype=bool)
     if last:
         dropped[table.footer_start() :] = True
-    dropped[table.subtotals()] = True
+    dropped[table.subtotals() + table.template_rows()] = True
     lines = batch.line[dropped].tolist()
     if misfits := set(batch.misfits).difference(lines):
         raise InputError(batch.misfits[min(misfits)])
@@ -55,7 +57,7 @@ def without_summaries(batch: Batch, first: bool, last: bool) -> Batch:
         return batch
     shown = ", ".join(map(str, lines[:12])) + ", ..." * (len(lines) > 12)
     where = f"{batch.file}, line{'s' * (len(lines) > 1)} {shown}"
-    message = f"{where}: a summary of other rows, or a note below the table."
+    message = f"{where}: no patient, but a summary, a note, or what is left of a template."
     note = Note("summary_rows", "warning", message, "Left out.", None, len(lines), where)
     return replace(batch.only(~dropped), notes=(*batch.notes, note), misfits={})
 
@@ -100,6 +102,22 @@ class _Table:
             ]
         cells = self._cells(rows) if len(rows) else []
         return [row for row, own in zip(rows, cells, strict=True) if self._lacks_words(own, 0)]
+
+    def template_rows(self) -> list[int]:
+        """An example for those who fill the sheet in, and formulas that copy an empty row as 0."""
+        first = self._cells(slice(1))[0][0] if self.first and self.rows else ""
+        example = re.fullmatch(_EXAMPLE, first) and self._never_a_label(0)
+        written = self.batch.written
+        words = [place for place in self.worded if holds_text(written.iloc[:, place])]
+        zeros: list[int] = []
+        if words and len(self.columns) >= 5:
+            noughts = pc.equal(arrow_text(written.iloc[:, words[-1]]), "0").fill_null(False)
+            rows = np.flatnonzero(noughts.to_numpy(False))
+            # In a column of levels, 0 can be one of them.
+            if len(rows) and rows[0] >= min(20, self.sampled):
+                rest = written.iloc[rows, 1:]
+                zeros = rows[(rest.isna() | rest.isin(["0", "", 0])).all(axis=1)].tolist()
+        return [0] * bool(example) + zeros
 
     def footer_start(self) -> int:
         top = max(1, self.rows - FOOTER_ROWS)

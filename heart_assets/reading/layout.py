@@ -2,9 +2,12 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import repeat
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from heart_assets.errors import InputError
@@ -110,15 +113,30 @@ def find_layout(records: list[Record], name: str) -> Layout:
 def without_filler(batch: Batch, layout: Layout) -> Batch:
     """Drops blank rows, and the header where stacked files repeat it."""
     frame = batch.written
-    keep = np.ones(len(frame), dtype=bool)
-    for filler in filter(None, ([""] * len(layout.names), layout.header)):
+
+    def rows_of(texts: Iterable[list[str]]) -> np.ndarray:
+        """The rows that hold, in each column, one of the texts that are given for it."""
         rows = np.arange(len(frame))
-        for column, cell in zip(frame, filler, strict=True):
+        for column, own in zip(frame, texts, strict=False):
             cells = pc.utf8_trim(arrow_text(frame[column]).take(rows), " \t\ufeff")
-            rows = rows[pc.equal(cells, cell.strip()).to_numpy(False)]
+            wanted = pc.utf8_lower(pa.array(own, pa.large_string()))
+            rows = rows[pc.is_in(pc.utf8_lower(cells), wanted).to_numpy(False)]
             if not len(rows):
                 break
-        keep[rows] = False
+        return rows
+
+    keep, header = np.ones(len(frame), dtype=bool), [cell.strip() for cell in layout.header]
+    keep[rows_of(repeat([""]))] = False
+    if header:
+        keep[rows_of([cell] for cell in header)] = False
+    # Patients' own values can match headings that are numbers or letters.
+    if sum(len(cell) > 1 and not is_number(cell) for cell in header) >= 3:
+        for row in filter(keep.__getitem__, rows_of(repeat(header))):
+            if sorted(map(key, frame.iloc[row])) == sorted(map(key, header)):
+                raise InputError(
+                    f"{batch.file}, line {batch.line[row]}: the header again, with the columns in "
+                    "another order. Save each table as a file of its own, and name them all."
+                )
     return batch.only(keep)
 
 
@@ -176,6 +194,8 @@ def _is_patient(cells: list[str], numeric: list[int]) -> bool:
 
 def _describes_columns(cells: list[str], numeric: list[int], body: list[list[str]]) -> bool:
     """A row of units or labels has words over the numbers, and none of the patients' words."""
+    if numeric and set(cells) <= {"", "-"}:
+        return True  # no column has a unit
     words = {cells[place] for place in numeric if not is_gap(cells[place])}
     units = sum(_UNIT.fullmatch(word) is not None for word in words)
     if units > 1:

@@ -37,6 +37,7 @@ SEPARATORS = ("\t", ";", "|", ",", " ")
 BLOCK_CHARACTERS = 1 << 22
 MAX_LINE_CHARACTERS = 1 << 20
 _CONFLICT = re.compile(r"(<{7}|>{7})( |$)|={7}$")
+_RULE = re.compile(r" *([+:]?--[-+: ]*)?")
 
 
 def read_text(file: OpenFile) -> Iterator[Batch]:
@@ -79,6 +80,10 @@ def _read_blocks(text: TextIO, name: str) -> Iterator[Batch]:
         batch, first = _plain_block(block, first, separator, layout, name) or _irregular_block(
             block, _lines(text, name), first, separator, layout, name
         )
+        if '="' in block:
+            # Exports write ="0389" so that a spreadsheet keeps the zero.
+            bare = batch.written.apply(lambda c: c.str.replace(r'^="(.*)"$', r"\1", regex=True))
+            batch = replace(batch, written=bare)
         yield replace(without_filler(batch, layout), notes=notes, separator=separator)
         pending, notes = "", ()
 
@@ -122,7 +127,10 @@ def _split(lines: Iterable[str], separator: str, strict: bool) -> Any:
 
 
 def _is_blank(cells: list[str]) -> bool:
-    return not "".join(cells).strip() or (len(cells) == 1 and cells[0].startswith("```"))
+    """Also a line that is ruled below the header, as database clients print."""
+    text = "".join(cells).strip()
+    ruled = text.startswith(("---", ":--", "+--")) and all(map(_RULE.fullmatch, cells))
+    return not text or ruled or (len(cells) == 1 and cells[0].startswith("```"))
 
 
 def _head_records(head: list[str], separator: str) -> list[Record]:

@@ -44,6 +44,7 @@ HEADERS = {
     "labels": [NAMES, ["Patient", "Age (years)", "Sex", "Body mass", "Sodium", "Death"]],
     "labels and units": [NAMES, ["ID", "Age", "M/F", "Mass", "Salt", "Died"], ["", "y", *"    "]],
     "labels above": [["Patient", "Age (years)", "Sex", "Body mass", "Sodium", "Death"], NAMES],
+    "no units": [NAMES, ["", "-", "", "-", "-", "-"]],
     "a unit of 1": [NAMES, ["-", "a", "-", "kg/m2", "mmol/L", "1"]],
     "numbered columns": [NAMES, [1, 2, 3, 4, 5, 6]],
     "one group": [["patient", "age", "sex", "Lab", "", "event"], ["", "", "", *NAMES[3:5], ""]],
@@ -69,6 +70,7 @@ FOOTERS = {
     "version": [[], ["2024-01-05"], ["Patients", 40], ["v2"]],
     "a label beside the names": [["", "", "Total", "", "", EVENTS]],
     "a spreadsheet's total": [["Gesamtergebnis", "", "", "", "", EVENTS]],
+    "formulas on empty rows": [[f"P{n}", 0, 0, 0, 0, 0] for n in range(40, 100)],
     "bare sum": [["", "", "", "", "", EVENTS]],
     "bare statistics": [row_of("", MEAN), row_of("", SD)],
 }
@@ -86,7 +88,7 @@ def test_a_footer_is_left_out_and_named(tmp_path, write, form):
     result = read_table(write(tmp_path, [NAMES, *ROWS, *FOOTERS[form]]))
     pd.testing.assert_frame_equal(result.frame, FRAME)
     assert [note.rows for note in result.notes] == [sum(map(bool, FOOTERS[form]))]
-    assert str(41 + len(FOOTERS[form])) in result.notes[0].message
+    assert str(41 + min(12, len(FOOTERS[form]))) in result.notes[0].message
 
 
 def test_subtotals_between_patients_are_left_out(tmp_path):
@@ -233,3 +235,34 @@ def test_rounded_means_under_an_unknown_word_are_left_out(tmp_path):
     frame = patients(40)[["age", "bmi", "sodium", "platelets"]].round().astype(int)
     rows = [["no", *frame], *frame.itertuples(), ["Keskiarvo", *frame.mean().round()]]
     assert len(read_table(delimited(tmp_path, rows)).frame) == 40
+
+
+def test_a_templates_example_is_no_patient(tmp_path):
+    rows = [NAMES, ["e.g.", 65, "male", 25, 140, 0], *ROWS]
+    pd.testing.assert_frame_equal(read_table(workbook(tmp_path, rows)).frame, FRAME)
+
+
+def test_the_header_of_a_stacked_table(tmp_path):
+    rows = [NAMES, *ROWS[:20], [name.upper() for name in NAMES], *ROWS[20:]]
+    pd.testing.assert_frame_equal(read_table(workbook(tmp_path, rows)).frame, FRAME)
+    rows[21] = NAMES[::-1]
+    with pytest.raises(InputError, match="line 22: the header again, with the columns in another"):
+        read_table(workbook(tmp_path, rows))
+
+
+@pytest.mark.parametrize("rule", ["-----+-----+-----", "|".join(["------"] * 6)])
+def test_a_table_as_database_clients_print_it(tmp_path, rule):
+    lines = [" | ".join(map(str, row)) for row in (NAMES, *ROWS)]
+    (path := tmp_path / "a.txt").write_text("\n".join([lines[0], rule, *lines[1:], "(40 rows)"]))
+    pd.testing.assert_frame_equal(read_table(path).frame, FRAME)
+
+
+def test_cells_that_an_export_shields_from_excel(tmp_path):
+    rows = [NAMES, *([f'="{cell}"' for cell in row] for row in ROWS)]
+    pd.testing.assert_frame_equal(read_table(delimited(tmp_path, rows)).frame, FRAME)
+
+
+def test_a_ditto_mark_is_the_cell_above(tmp_path):
+    rows = [NAMES, *(row for own in ROWS for row in (own, ['"', '"', "ditto", *own[3:5], '"']))]
+    expected = FRAME.loc[FRAME.index.repeat(2)].reset_index(drop=True)
+    pd.testing.assert_frame_equal(read_table(workbook(tmp_path, rows)).frame, expected)
