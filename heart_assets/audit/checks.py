@@ -34,7 +34,7 @@ _CHECKS = {
     ),
     "values_are_plausible": (
         "No value is a code for missing, or impossible.",
-        ("coded_gaps", "impossible_values", "stray_words", "zero_values"),
+        ("coded_gaps", "impossible_values", "stray_words", "zero_values", "doubtful_outcome"),
     ),
     "gaps_are_harmless": (
         "Missing values reveal neither the site nor the outcome, and no file lacks a column.",

@@ -26,10 +26,14 @@ _ANY_GAP = re.compile(f"{_GAP}|{_GAP_AMONG_NUMBERS}", re.IGNORECASE)
 _COMMON_GAPS = pa.array(["", "NA", "NaN", "nan", "?", ".", "NULL"], pa.large_string())
 _NO_TEXT = pa.scalar(None, pa.large_string())
 _INVISIBLE = "[\\s\\x00-\\x1f\\x7f-\\x9f\xa0\u2000-\u200b\u202f\u3000\ufeff]+"
-_SEXES = {"male": ("m", "man"), "female": ("f", "woman")}
+_SEXES = {
+    "male": ("m", "man", "männlich", "homme", "masculino"),
+    "female": ("f", "woman", "w", "weiblich", "femme", "femenino", "feminino"),
+}
+# With REDCap's words for a tick box, and TRUE and FALSE as Excel saves them in other languages.
 ANSWERS = {
-    "yes": ("y", "true", "t", "1", "ja", "oui", "si", "sí", "sì", "sim"),
-    "no": ("n", "false", "f", "0", "nein", "nee", "non", "não"),
+    "yes": ("y", "true", "t", "1", "ja", "oui", "si", "sí", "sim", "checked", "wahr", "vrai"),
+    "no": ("n", "false", "f", "0", "nein", "nee", "non", "não", "unchecked", "falsch", "faux"),
 }
 
 
@@ -68,10 +72,12 @@ def level_keys(levels: Iterable[Any]) -> dict[Any, str]:
     other_numbers = any(re.fullmatch(_PLAIN, text) for text in answers)
     if other_numbers or not (answers <= set(ANSWERS) or answers >= set(ANSWERS)):
         del meaning["0"], meaning["1"]
-    if present & {"male", "female", "m", "man", "woman"}:
-        meaning |= {word: name for name, words in _SEXES.items() for word in words}
+    sexes = {word: name for name, words in _SEXES.items() for word in (name, *words)}
+    if present & (set(sexes) - {"f", "w"}):
+        # Beside H for hombre, M is mujer.
+        meaning |= {word: name for word, name in sexes.items() if word != "m" or "h" not in present}
     # Among many letters, such as the chapters of a classification, T and Y are just letters.
-    if sum(len(text) == 1 and text.isalpha() and text not in "yntfm" for text in present) > 2:
+    if sum(len(text) == 1 and text.isalpha() and text not in "yntfmw" for text in present) > 2:
         meaning = {word: name for word, name in meaning.items() if len(word) > 1}
     return {level: meaning.get(text, text) for level, text in keys.items()}
 

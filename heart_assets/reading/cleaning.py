@@ -25,6 +25,7 @@ from heart_assets.reading.codes import as_codes, cells_among, holds_codes, na_ce
 from heart_assets.reading.columns import PAIR, RoleGuesser, describe
 from heart_assets.reading.labelling import (
     UnclearOutcome,
+    doubtful_outcomes,
     encode_outcome,
     lone_outcomes,
 )
@@ -46,6 +47,7 @@ from heart_assets.study import Study
 
 # A word that tells something of the value, which "missing" would lose.
 _MEASURED = r"(?i)[\d<>≤≥]|high|low|neg|trace|detect|inf|\b(u?lo[dq]|lloq|bdl|bql)\b"
+_RANGE = r"(\d+(?:\.\d+)?) ?[-–] ?(\d+(?:\.\d+)?) ?%?"
 _DECLARED: dict[str, tuple[Role, str]] = {
     "outcome": ("outcome", ""),
     "time": ("time", ""),
@@ -88,6 +90,8 @@ class Stray:
         first = self.words[0]
         if "," in first and is_number(first):
             problem = "has a comma that could mark decimals or thousands"
+        elif (ends := re.fullmatch(_RANGE, first)) and float(ends[1]) < float(ends[2]):
+            problem = "is a range, in a column of numbers"
         elif re.fullmatch(PAIR, first):
             problem = "is two numbers, and each needs a column of its own"
         elif re.fullmatch(r"[\d.]+ ?%", first):
@@ -132,6 +136,8 @@ def clean(source: SourceTable, study: Study) -> CleanTable:
             f"{study.locate('data', entry)}: data.{entry}: {error}"
             f"{lone_outcomes(source, column)}{advice}"
         ) from None
+    doubts = doubtful_outcomes(source, column, labelling, bool(study.data.time))
+    source = replace(source, notes=(*source.notes, *doubts))
     outcome = encode_outcome(column, labelling)
     known = np.flatnonzero(~np.isnan(outcome))
     if len(known) < len(outcome):
@@ -209,6 +215,11 @@ def absent_column(source: SourceTable, name: str) -> str:
     keys = {key(column): column for column in source.frame}
     close = difflib.get_close_matches(key(name), keys, 1)
     hint = f" Did you mean {keys[close[0]]!r}?" if close else ""
+    first = source.frame.iloc[:200, 0] if len(keys) else pd.Series()
+    if len(keys) == 1 and re.search("[,;\t]", str(first.name)):
+        hint = " Each row is in one cell: split it, as with a spreadsheet's Text to Columns."
+    elif key(name) in map(key, first):
+        hint = " It heads a row: transpose the table, so that each patient is a row."
     return (
         f"{source.name} has no column {name!r}.{hint} Its columns are {listing(source.frame, 30)}."
     )
@@ -296,7 +307,9 @@ def _stray_error(stray: Stray, source: SourceTable, study: Study) -> StrayError:
     data, name = study.data, stray.column
     words = [word for word in stray.words[:100] if not is_sentence(word)]
     settings: dict[str, Any] = {}
-    if words and not any(re.search(_MEASURED, w) for w in words):
+    # Several words in many cells are another spelling of the values, as I and II are of 1 and 2.
+    levels = len(words) > 1 and len(stray.rows) > 0.3 * len(source.frame)
+    if words and not levels and not any(re.search(_MEASURED, w) for w in words):
         settings["missing"] = data.missing | {name: [*data.missing.get(name, []), *words[:5]]}
     if len(words) == len(stray.words) and len(words) + source.frame[name].nunique() <= 20:
         settings["categorical"] = [*data.categorical, name]

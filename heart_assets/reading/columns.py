@@ -38,6 +38,7 @@ _DATE = (
     rf"([t :]{_TIME})?|{_TIME}"
 )
 _GRADE = r"[<>≤≥]=? ?\d+|\d+ ?\+|\d[a-dA-D]|\d+ ?[-–] ?\d+"
+_FEET = r"[3-7] ?('|’|ft) ?\d{1,2} ?(\"|”|''|in)?"
 _DRESSED_NUMBER = r"[^\w]{0,3}\d[\d.,]*( ?[^\d\s]{1,8}\d?| [^\d\s]+ [^\d\s]+)?"
 _ROW_NUMBER_NAME = r"unnamed( \d+)?|index|idx|row( ?(n|no|nr|num|number|names?))?|index level \d+"
 _PERSON = r"patient|pat|pt|subject|subj|participant|person|individual|member|case|record|study"
@@ -99,7 +100,7 @@ class RoleGuesser:
         if len(counts) < 2:
             return personal_role(column, counts) or ColumnRole("constant", _only_value(counts))
         other = None if keep else self._no_predictor(name, column, counts)
-        if other := other or (None if keep else personal_role(column, counts)):
+        if other := other or (None if keep else personal_role(column, counts) or _aside(column)):
             return other
         coded = holds_codes(self.source, name)
         if coded:
@@ -189,6 +190,14 @@ class RoleGuesser:
         return None
 
 
+def _aside(column: pd.Series) -> ColumnRole | None:
+    """A legend or a few statistics, typed beside the first rows of a sheet."""
+    top = column.iloc[:15].dropna()
+    if len(column) < 60 or 3 * len(top) > 4 * top.nunique() or column.count() > len(top):
+        return None
+    return ColumnRole("free_text", "a few cells beside the first rows")
+
+
 def _only_value(counts: pd.Series) -> str:
     if not len(counts):
         return "empty"
@@ -242,7 +251,8 @@ def _is_meant_as_numbers(counts: pd.Series) -> bool:
     words, cells = text[is_word], counts.to_numpy()
     if len(words) > 1 and holds_lists(arrow_text(words)) and not (numbers > 9).any():
         return False
-    if len(words) and (all(map(is_number, words)) or _holds_pressures(text)):
+    feet = len(words) > 5 and words.str.fullmatch(_FEET).mean() > 0.8
+    if len(words) and (all(map(is_number, words)) or _holds_pressures(text) or feet):
         return True
     if len(text) <= 12 and len(words) and words.str.fullmatch(_GRADE).all():
         return False

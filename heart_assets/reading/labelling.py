@@ -1,6 +1,8 @@
 """Which values of an outcome column mark the event. What is unclear is asked, never guessed."""
 
+import re
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -10,18 +12,19 @@ from heart_assets.errors import StudyError
 from heart_assets.reading.cells import ANSWERS, is_among, is_gap, key, level_keys, listing
 from heart_assets.reading.columns import levels_of
 from heart_assets.reading.personal import FEWEST_SHOWN, is_sentence, personal_role
-from heart_assets.reading.source import Labelling, SourceTable
+from heart_assets.reading.source import Labelling, Note, SourceTable
 
 _YES, _NO = ({name, *words} for name, words in ANSWERS.items())
 _CLEAR_PAIRS = (
     (_YES, _NO),
     ({"positive", "pos", "+"}, {"negative", "neg", "-"}),
     ({"present", "presence"}, {"absent", "absence"}),
-    ({"dead", "died", "death", "deceased"}, {"alive", "survived", "living"}),
+    ({"dead", "died", "death", "deceased", "expired"}, {"alive", "survived", "living"}),
     ({"disease", "diseased", "sick"}, {"nodisease", "healthy"}),
     ({"event"}, {"noevent"}),
     ({"case"}, {"control"}),
 )
+_NOT_FOLLOWED = r"\b(lost|lt?fu|withdr[ae]w\w*|pending|unsure|unclear)\b"
 _UNRECORDED_CODES = (-999.0, -99.0, -9.0, -1.0, 9.0, 99.0, 999.0, 9999.0)
 
 
@@ -63,7 +66,8 @@ def label_outcome(
     holds = f"The outcome {column.name!r} holds {' and '.join(held) or 'no values'}"
     choices = [value for value in recorded if value not in notes]
     if len(recorded) < 2:
-        raise UnclearOutcome(f"{holds}: a study needs patients with and without the event.")
+        advice = " If its empty cells mean no event, fill them in." * column.hasnans
+        raise UnclearOutcome(f"{holds}: a study needs patients with and without the event.{advice}")
     if odd := [value for value in _odd_numbers(counts[recorded]) if value not in (*named, *rivals)]:
         raise UnclearOutcome(
             f"{holds}, and {listing(odd)} can be no class. Delete any row of totals or means, and "
@@ -83,13 +87,39 @@ def label_outcome(
         raise UnclearOutcome(
             f"{holds}: some of them must mark the event, and some must not.", choices
         )
-    for family in (_YES, _NO):
-        same = [value for value in negative if key(value) in family]
+    for family in chain(*_CLEAR_PAIRS):
+        same = [value for value in negative if key(value) in family and value not in rivals]
         if same and any(key(value) in family for value in named):
             raise UnclearOutcome(
                 f"{holds}, and {listing(same)} would not count as the event.", choices
             )
     return Labelling(named, negative, unrecorded)
+
+
+def doubtful_outcomes(
+    source: SourceTable, column: pd.Series, labelling: Labelling, timed: bool
+) -> list[Note]:
+    """Words that count as no event, but may be slips of the pen, or say that nobody knows."""
+    counts = column.value_counts()
+    words = [v for v in labelling.negative if isinstance(v, str) and v not in labelling.competing]
+    doubtful = [
+        word
+        for word in words
+        if counts[word] < 3 or (not timed and re.search(_NOT_FOLLOWED, word, re.IGNORECASE))
+    ]
+    if len(doubtful) in (0, len(words)):
+        return []
+    rows = np.flatnonzero(column.isin(doubtful))
+    message = (
+        f"The outcome {column.name!r} has a rare spelling, or says that follow-up is incomplete, "
+        f"in {len(rows):,} of its cells."
+    )
+    action = (
+        f"Counted as {'censored' if timed else 'no event'}. Correct them, or list the values under "
+        "`missing` to leave the rows out."
+    )
+    place = (str(column.name), len(rows), source.where(rows[0]))
+    return [Note("doubtful_outcome", "warning", message, action, *place)]
 
 
 def lone_outcomes(source: SourceTable, column: pd.Series) -> str:

@@ -47,6 +47,8 @@ _PERSON_HEADING = (
     r"patient|subject|participant|client|(attending |referring )?(doctor|physician)|surgeon|nurse"
     r"|consultant|gp|clinician|(entered|seen|signed) by|arzt|medecin|medico|paciente|paziente"
     r"|hasta|operateur|chirurgi?e?n?|cirujano|пациент|врач"
+    r"|attending|operator|investigator|interviewer|examiner|resident|midwife|dr"
+    r"|(cardi|radi|onc|neur|anaesthesi|anesthesi|path)ologist|ana?esthetist|sonographer"
 )
 _NO_HEADING = r"(unnamed|col(umn|onne|umna)?|spalte)?"
 _VAGUE_HEADING = (
@@ -68,7 +70,7 @@ _STREET = (
     r"|(?:stra(?:ß|ss)e|str\.|weg|gasse|platz|straat|laan|gatan|vej) ?\d"
     r"|^(?:calle|avenida|rua|via|viale|ul\.|ул\.) \D+\d"
 )
-_TITLED = r"\b(?:Mr|Mrs|Ms|Miss|Dr|Prof|Herr|Frau|Mme|Sr|Sra)\.? [A-ZÀ-Þ]"
+_TITLED = r"\b(?:Mr|Mrs|Ms|Miss|Dr|Prof|Herr|Frau|Mme|Sr|Sra)\.? [A-ZÀ-Þ]|[a-z],? (?:MD|RN|FRCP)$"
 _COMMON_NAME = (
     r"(?i)\b(?:john|james|robert|michael|david|william|peter|paul|thomas|george|hans|jean|pierre"
     r"|jos[eé]|juan|carlos|luis|ivan|ahmed|ali|m[ou]hamm[ae]d|mary|mari[ae]|ann[ae]?|jane|sarah?"
@@ -78,7 +80,7 @@ _COMMON_NAME = (
 )
 _NARRATIVE = (
     r"(?i)\b(?:pt|patient|he|she|his|her|wife|husband|son|daughter|rang|called|phoned|says|said"
-    r"|seen|spoke|will|please|see|reviewed?|discussed|advised|awaiting|follow.?up|did not"
+    r"|seen|spoke|will|please|see|review(?:ed)?|discussed|advised|awaiting|follow.?up|did not"
     r"|patientin|paciente|paziente)\b"
 )
 _CLERICAL = (
@@ -142,7 +144,7 @@ def stray_notes(column: pd.Series) -> np.ndarray:
 
 def _are_answers(counts: pd.Series) -> bool:
     """Such as the answers to "has a phone?"."""
-    answers = {"yes", "no", "unknown", "checked", "unchecked"}
+    answers = {"yes", "no", "unknown"}
     return len(counts) <= 8 and set(level_keys(counts.index).values()) <= answers
 
 
@@ -154,7 +156,8 @@ def _are_stock_phrases(heading: str, counts: pd.Series, rows: int) -> bool:
     if re.fullmatch(_VAGUE_HEADING, heading):
         return True
     # A category is asked of every patient, and notes are made of some.
-    clerical = np.mean([bool(re.search(_CLERICAL, t) or re.search(_NARRATIVE, t)) for t in texts])
+    signs = (_CLERICAL, _NARRATIVE, _TITLED)
+    clerical = np.mean([any(re.search(sign, text) for sign in signs) for text in texts])
     return counts.sum() < 0.7 * rows and bool(clerical >= 0.4 or re.fullmatch(_NO_HEADING, heading))
 
 

@@ -43,6 +43,8 @@ COLUMNS = [
     ("visit_date", DAYS.strftime("%Y%m%d"), "date"),
     ("note", [f"came in with pain on day {n % 70}" for n in range(ROWS)], "free_text"),
     ("unit", cycle("a"), "constant"),
+    ("column_12", [61.2, 200, 90, *[None] * (ROWS - 3)], "free_text"),
+    ("rare", [None] * 100 + [61.2, 200, 90, *[None] * (ROWS - 103)], "numeric"),
     ("income", RANDOM.integers(20_000, 900_000, ROWS), "numeric"),
     ("lipid", RANDOM.normal(size=ROWS), "numeric"),
     ("visits", cycle(*range(9)), "numeric"),
@@ -134,6 +136,8 @@ def test_several_positive_values():
         ((1, 2), "positive = 3", "but not 3"),
         ((1, 2), "positive = [1, 2]", "some must not"),
         (("yes", 1, 2), 'positive = "yes"', "'1' would not count"),
+        (("dead", "deceased", "alive"), 'positive = "dead"', "'deceased' would not count"),
+        ((1, None), "", "If its empty cells mean no event"),
         ((1,), "", "with and without the event"),
     ],
 )
@@ -229,7 +233,9 @@ def test_any_name_survives_a_study_file(name):
     assert tomllib.loads(setting("missing", {name: [name]})) == {"missing": {name: [name]}}
 
 
-@pytest.mark.parametrize("words", [("Ja", "Nein"), ("oui", "non"), ("Sí", "No"), ("sim", "não")])
+@pytest.mark.parametrize(
+    "words", [("Ja", "Nein"), ("oui", "non"), ("Sí", "No"), ("WAHR", "FALSCH")]
+)
 def test_yes_and_no_in_other_languages(words):
     result = cleaned(patients(ROWS).assign(event=cycle(*words, "yes", "no")))
     assert result.outcome.tolist() == [1, 0] * (ROWS // 2)
@@ -248,3 +254,47 @@ def test_a_total_or_code_in_the_outcome_is_not_counted_as_no_event(odd):
         cleaned(frame, "positive = 1")
     timed = f'positive = 1\ntime = "days"\nhorizon = 30\ncompeting = {odd}'
     assert cleaned(frame, timed).labelling.competing == [odd]
+
+
+@pytest.mark.parametrize(("word", "rows"), [("daed", 1), ("lost to follow-up", 20)])
+def test_a_doubtful_word_in_the_outcome_is_reported(word, rows):
+    frame = patients(ROWS).assign(event=cycle("dead", "alive", "transplanted"))
+    assert not cleaned(frame, 'positive = "dead"').source.notes
+    frame.loc[: rows - 1, "event"] = word
+    (note,) = cleaned(frame, 'positive = "dead"').source.notes
+    assert (note.kind, note.rows) == ("doubtful_outcome", rows)
+
+
+@pytest.mark.parametrize(
+    ("values", "message"),
+    [
+        ([*range(30, 70), "50-55"], "'50-55' is a range"),
+        ([f"5'{n}\"" for n in range(12)], "is not a number"),
+        ([1, 2, 3, 1, 2, 3, "I", "II", "III"], "line 8.*`categorical"),
+    ],
+)
+def test_a_measurement_in_words_is_refused_with_harmless_advice(values, message):
+    with pytest.raises(InputError, match=message) as error:
+        cleaned(patients(ROWS).assign(x=cycle(*values)))
+    assert "missing =" not in str(error.value)
+
+
+@pytest.mark.parametrize(
+    ("frame", "advice"),
+    [
+        (pd.DataFrame({"age,event": ["61,0", "70,1"]}), "Each row is in one cell"),
+        (patients(9).T.reset_index(), "transpose the table"),
+    ],
+)
+def test_a_column_that_the_layout_hides(frame, advice):
+    with pytest.raises(StudyError, match=advice):
+        cleaned(frame)
+
+
+@pytest.mark.parametrize(
+    ("values", "levels"), [(("m", "w", "männlich", "F"), 2), (("H", "M", "male"), 3)]
+)
+def test_the_sexes_in_other_languages(values, levels):
+    assert (
+        cleaned(patients(ROWS).assign(sex=cycle(*values))).source.frame["sex"].nunique() == levels
+    )
