@@ -1,4 +1,4 @@
-"""Columns that hold how long a patient was followed, or stayed: known only with the outcome."""
+"""Columns that are known only with the outcome: follow-up time, a stay, a later visit's values."""
 
 import re
 import shlex
@@ -26,10 +26,13 @@ _END = (
     "|failure|mace|readmission|rehospitali[sz]ation|lastcontact|lastfollowup|lastvisit|lastseen"
     "|mi|stroke|strk|cvd|chd|hfhosp(itali[sz]ation)?|tod|muerte|obito|deces)"
 )
-_WARD = "(hosp(ital)?|inhospital|icu|ccu|itu|ward|inpatient|bed|hospitali[sz](ed|ation)|postop)"
+_WARD = (
+    "(hosp(ital)?|inhospital|icu|ccu|itu|ward|inpatient|bed|hospitali[sz](ed|ation)|postop"
+    "|intensive(care)?(unit)?)"
+)
 _FOLLOW_UP = (
     rf"({_SPAN}{_OF}?)?(last)?(follow(ed)?up|fup?|(overall)?surv(ival|ived|t)?|os|pfs|dfs|dss|rfs"
-    rf"|efs|tte|(nach)?beobachtung|ue?berleben|seguimi?ento|suivi|survie(globale)?|sobrevida"
+    rf"|efs|tte|t2e|(nach)?beobachtung|ue?berleben|seguimi?ento|suivi|survie(globale)?|sobrevida"
     rf"|supervivencia|sopravvivenza|takip|наблюдения|随访|生存|観察){_SPAN}?"
     rf"|{_SPAN}((from\w+)?to|2|until|till|biszum|hasta(la)?)?(first|cv|cardiac|allcause)?{_END}"
     rf"|(t|tt){_END}|({_END}|obs(ervation)?|person|d){_SPAN}|[rs]time|lenfol"
@@ -43,8 +46,25 @@ _STAY = (
     rf"|(verweil|liege|aufenthalt|lig|opname|yatis|住院|在院){_SPAN}"
     rf"|{_SPAN}{_OF}?(internacao|internamento|hospitalizacion|ricovero|госпитализации)"
 )
-_BARE = rf"t|ptime|n?{_SPAN}"
-_KINDS = {"follow-up time": _FOLLOW_UP, "length of stay": _STAY, "": _BARE}
+_BARE = rf"t|ptime|n?{_SPAN}|t?(stop|end|exit){_SPAN}?|py(ea)?rs|permth(int|exm)"
+_LAST_AGE = "age(at|of|on)?(death|exit|censor(ing)?|(last|endof)(fu|followup|contact|visit|seen))"
+_KINDS = {
+    "follow-up time": _FOLLOW_UP,
+    "length of stay": _STAY,
+    "the age when follow-up ended": _LAST_AGE,
+    "": _BARE,
+}
+# In a longer name, a span beside one of these words is as good as a bare `time`.
+_ENDING = r"\b(death|died|censor\w*|event|exit|follow ?up|fu|surv\w*|outcome|endpoint)\b"
+_EARLIER = (
+    r"\b(prior|previous|prev|since|before|pre|past|history|family|father|mother"
+    r"|predicted|estimated|expected|score|risk|prob\w*)\b"
+)
+_LATER = (
+    r"\b(\d{1,2} ?(m|mo|mth|months?|y|yr|years?|w|wk|weeks?|d|days?)|(m|month|week|year|day) ?\d+"
+    r"|follow ?up|fu|discharge)\b"
+)
+MIN_LATER_GAPS = 0.75
 
 
 def follow_up_findings(
@@ -81,17 +101,41 @@ def follow_up_findings(
             findings.append(Finding("follow_up", "info", fact, KEPT, *where))
         else:
             message = f"{fact} It is not known at the start, so it leaks."
-            if kind != "follow-up time":
+            if kind == "length of stay":
                 message += (
                     " It is a predictor only if the stay has ended when the risk is asked for."
                 )
-            elif not timed:
+            elif kind == "follow-up time" and not timed:
                 options = shlex.join(["--outcome", outcome_name, "--time", name])
                 message += (
                     " Data in which follow-up differs need a time-to-event study of the risk by a "
                     f"time N (heart init FILE {options} --horizon N)."
                 )
             findings.append(column_error("follow_up", message, *where))
+    return findings
+
+
+def later_findings(
+    source: SourceTable, names: list[str], event: np.ndarray, keep: list[str]
+) -> list[Finding]:
+    """Measurements of a later visit, which those who had the event did not live to have."""
+    findings = []
+    for name in names:
+        words, gaps = plain_words(name), source.frame[name].isna().to_numpy()
+        if not gaps.any() or not re.search(_LATER, words) or re.search(_EARLIER, words):
+            continue
+        auc, p_value = roc_auc(gaps, event)
+        if auc < MIN_LATER_GAPS or p_value >= 1e-4:
+            continue
+        fact = (
+            f"{name!r} looks recorded after the start, by its name and since whether it is "
+            f"missing predicts the outcome (ROC-AUC {auc:.2f})."
+        )
+        where = (name, int(gaps.sum()), example_rows(source, np.flatnonzero(gaps)))
+        if name in keep:
+            findings.append(Finding("outcome_leak", "info", fact, KEPT, *where))
+        else:
+            findings.append(column_error("outcome_leak", f"{fact} If so, it leaks.", *where))
     return findings
 
 
@@ -107,7 +151,9 @@ def _named_kind(name: str, outcome_name: str) -> str | None:
             # The year or month of a stay says when it was.
             dated = pattern == _STAY and re.search("year|yr|month(?!s)", compact)
             return None if dated else kind
-    return None
+    words = plain_words(name)
+    spans = any(re.fullmatch(_SPAN, word) for word in words.split())
+    return "" if spans and re.search(_ENDING, words) and not re.search(_EARLIER, words) else None
 
 
 def _shape_p_value(times: np.ndarray, event: np.ndarray) -> float:

@@ -1,11 +1,14 @@
 """Columns, and patterns of gaps, that tell more about the outcome or site than they should."""
 
+import re
+
 import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
 from heart_assets.audit.findings import KEPT, Finding, column_error, counted, example_rows
 from heart_assets.audit.lookalikes import group_rows
+from heart_assets.reading.cells import plain_words
 from heart_assets.reading.source import SourceTable
 
 # The best single markers in medicine, such as troponin, reach about 0.97.
@@ -16,6 +19,10 @@ MIN_CERTAIN = 15
 # Where most patients have the event, a real predictor can mark a group who all have it.
 MAX_CERTAIN_SHARE = 0.6
 MAX_ROWS = 200_000
+_DEATH = r"(in hospital )?(death|dead|died|deceased|expired|morgue|mortuary|exitus)( in hospital)?"
+# Another endpoint, which the outcome is part of, or contains.
+_OUTCOME_NAME = r"\b(death|died|dead|mortality|macc?e|composite|endpoint|outcome|autopsy)\b"
+_PAST = r"\b(family|father|mother|history|prior|previous|risk|predicted|score)\b"
 
 
 def roc_auc(score: np.ndarray, event: np.ndarray) -> tuple[float, float]:
@@ -84,19 +91,32 @@ def leak_findings(
 
 
 def _certain_rows(column: pd.Series, kind: str, event: np.ndarray) -> str | None:
-    """Says so if having a value, or one level, marks many events and nobody else.
+    """Says so if having a value, or one level, marks many patients of one class and no others.
 
     A cause of death does, although its ROC-AUC is modest where it is often left blank.
     """
-    codes = pd.factorize(column)[0] if kind == "categorical" else -column.isna().to_numpy(int)
-    inside, outside = (np.bincount(codes + 1, rows)[1:] for rows in (event, ~event))
-    whole = not outside.any()
-    count = int(inside.sum() if whole else inside[outside == 0].max(initial=0))
-    if count < max(MIN_CERTAIN, event.sum() / 3) or event.mean() > MAX_CERTAIN_SHARE:
-        return None
-    marked = "with a value in" if whole else "with one level of"
-    fact = f"All {count:,} patients {marked} {column.name!r} have the same outcome"
-    return fact if event.mean() ** count < 1e-8 else None
+    filled, name = column.notna().to_numpy(), str(column.name)
+    groups = [(filled, "a value in", False)]
+    if kind == "categorical":
+        codes, levels = pd.factorize(column)
+        sizes, events = np.bincount(codes + 1)[1:], np.bincount(codes + 1, event)[1:]
+        pure = np.flatnonzero(((events == 0) | (events == sizes)) & (sizes >= 5))
+        for code in pure[np.argsort(-sizes[pure])][:10]:
+            fatal = re.fullmatch(_DEATH, plain_words(str(levels[code]))) is not None
+            groups.append((codes == code, "one level of", fatal))
+    named = re.search(_OUTCOME_NAME, plain_words(name)) and not re.search(_PAST, plain_words(name))
+    for rows, marked, fatal in groups:
+        count, inside = int(rows.sum()), event[rows]
+        if count < 5 or inside.any() != inside.all():
+            continue
+        share = event.mean() if inside[0] else 1 - event.mean()
+        chance = share**count
+        # A real predictor can mark a large group who never have the event.
+        telling = (rows is filled or inside[0]) and share <= MAX_CERTAIN_SHARE
+        many = count >= max(MIN_CERTAIN, share * len(event) / 3)
+        if (chance < 1e-8 and (named or (telling and many))) or (fatal and chance < 0.01):
+            return f"All {count:,} patients with {marked} {name!r} have the same outcome"
+    return None
 
 
 def gap_pattern_findings(

@@ -11,6 +11,7 @@ from heart_assets.audit.patients import Identity
 from heart_assets.reading.source import SourceTable
 
 MIN_REPEATS = 20
+MAX_SHARE = 0.75  # nobody enlarges a class until it is three times the other
 MAX_PATTERNS = 20_000
 _ADVICE = "Use the file as it was before oversampling."
 
@@ -71,6 +72,8 @@ def _repeated_rows(
             return copies
     if balanced and repeats.mean() >= theirs.mean() and _outcomes_clump(frame, pattern, own):
         return rows[repeats]
+    if own.mean() > MAX_SHARE:
+        return np.arange(0)
     # Twins that chance does not explain, of patterns that the other class hardly has.
     suspect = find_lookalikes(frame.iloc[rows]).likely & repeats
     in_others = np.isin(pattern[others], pattern[rows[suspect]]).mean()

@@ -74,6 +74,7 @@ class _Numbers:
             far.all()
             or (far.sum() >= 3 and far.mean() > 0.1)
             or (many and usual.outside(values).mean() > 0.5)
+            or (len(values) >= MIN_ROWS and usual.outside(values).all())
             or in_another_unit(values, usual)
             or self._are_shifted_codes()
         ):

@@ -1,5 +1,6 @@
 """The whole audit of one table: its findings, and all that a study needs to act on them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,7 +9,7 @@ import pandas as pd
 
 from heart_assets.audit import leaks, merging, values
 from heart_assets.audit.findings import Finding, counted, example_rows, reading_findings
-from heart_assets.audit.follow_up import follow_up_findings
+from heart_assets.audit.follow_up import follow_up_findings, later_findings
 from heart_assets.audit.known import (
     coding_findings,
     dataset_finding,
@@ -20,6 +21,7 @@ from heart_assets.audit.patients import Identity, identify, identity_findings
 from heart_assets.audit.recognition import Recognition, References, recognise
 from heart_assets.reading.cells import holds_numbers, listing
 from heart_assets.reading.cleaning import without_gaps
+from heart_assets.reading.columns import names_patient
 from heart_assets.reading.labelling import encode_outcome
 from heart_assets.reading.source import (
     PREDICTOR_ROLES,
@@ -162,9 +164,14 @@ def _leaks(
     (outcome_name,) = with_role(roles, "outcome")
     timed = bool(with_role(roles, "time"))
     findings += follow_up_findings(sample, list(kinds), outcome_name, event, keep, timed)
+    findings += later_findings(sample, _without(findings, kinds), event, keep)
+    rest = {name: kinds[name] for name in _without(findings, kinds)}
+    return findings + leaks.leak_findings(sample, rest, event, keep)
+
+
+def _without(findings: list[Finding], names: Iterable[str]) -> list[str]:
     named = {found.column_name for found in findings}
-    given_away = leaks.leak_findings(sample, kinds, event, keep)
-    return findings + [found for found in given_away if found.column_name not in named]
+    return [name for name in names if name not in named]
 
 
 def _unused_columns(
@@ -186,6 +193,12 @@ def _unused_columns(
         if role == "constant" and 1 < filled.sum() < len(filled):
             advice = " If its empty cells mean no, fill them in."
             finding = replace(finding, action=finding.action + advice)
+        if role == "identifier" and names_patient(name) and filled.mean() < 0.8:
+            message = (
+                f" It is empty in {(~filled).sum():,} rows. If they are further rows of the "
+                "patient above, write the id in each, or they will be on both sides of a split."
+            )
+            finding = replace(finding, message=finding.message + message)
         if outcome is not None and role != "constant" and holds_numbers(column):
             both = filled & ~np.isnan(outcome)
             auc, p_value = leaks.roc_auc(column.to_numpy()[both], outcome[both] == 1)

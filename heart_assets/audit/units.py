@@ -79,9 +79,16 @@ def two_units(values: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
     widest = np.argmax(inner[1:] / inner[:-1])
     below = values[rows] <= inner[widest]
     low, high = rows[below], rows[~below]
-    empty = inner[widest + 1] >= MIN_EMPTY_FACTOR * inner[widest]
-    apart = np.median(values[high]) > SURE_FACTOR * np.median(values[low])
-    if not (empty and apart) or min(len(low), len(high)) < 0.02 * len(rows):
+    empty = inner[widest + 1] / inner[widest]
+    if empty < MIN_FACTOR or min(len(low), len(high)) < 0.02 * len(rows):
+        return None
+    first, median, third = np.transpose(
+        [np.percentile(values[g], [25, 50, 75]) for g in (low, high)]
+    )
+    apart = empty >= MIN_EMPTY_FACTOR and median[1] > SURE_FACTOR * median[0]
+    # Celsius and Fahrenheit, or inches and centimetres, lie closer, but each hardly varies.
+    narrow = (third < 1.15 * first).all() and median[1] > 2 * median[0]
+    if not apart and not narrow:
         return None
     return (low, high) if len(low) < len(high) else (high, low)
 

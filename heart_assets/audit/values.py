@@ -23,8 +23,12 @@ class Measure(NamedTuple):
         return 0.0 if self.can_be_zero else self.low
 
 
+STRAY_FACTOR = 30
 _PLACE = r"(rest(ing)?|serum|total|tot|fasting|max(imum)?|mean|baseline|admission)? ?"
-_UNIT = r"( (y|yrs?|years?|mm ?hg|mg dl|mmol l|bpm|kg|lbs?|cm|m|kg m2|s))?"
+_UNIT = (
+    r"( (y|yrs?|years?|mm ?hg|(m?g|[muμ]mol|m ?eq) ?(d ?l|l|mol)|bpm|kg|lbs?|cm|m|in|kg m2|s"
+    r"|pct|percent|c|f))?"
+)
 MEASURES = (
     Measure("age", 0, 125),
     Measure(
@@ -42,10 +46,13 @@ MEASURES = (
     Measure("height", 0.2, 280),
     Measure("weight", 0.2, 1500),
     Measure("[ck]rea(t|tinin[ae]?)?|ha?emoglobin|hg?b|sodium|potassium|albumin", 0.05, 5000),
-    Measure("ejection fraction|lvef|spo2", 0.01, 100),
+    Measure("ejection fraction|(lv)?ef|spo2|ha?ematocrit|hct", 0.01, 100),
+    Measure("(hb ?)?a1c", 0.02, 250),
+    Measure("(body )?temp(erature)?", 10, 115),
 )
-_CODES = [99.0, 99.9, 888.0, 998.0, 999.0, 999.9, 8888.0, 9998.0, 9999.0, 99999.0, 999999.0]
-_CODES += [-code for code in _CODES] + [-1.0, -7.0, -8.0, -9.0, -77.0, -88.0, -98.0]
+_CODES = [77.0, 88.0, 98.0, 99.0, 99.9, 777.0, 888.0, 998.0, 999.0, 999.9, 7777.0, 8888.0, 9998.0]
+_CODES += [9999.0, 99999.0, 999999.0]
+_CODES += [-code for code in _CODES] + [-1.0, -7.0, -8.0, -9.0]
 
 
 def coded_gaps(column: pd.Series) -> list[Any]:
@@ -107,7 +114,9 @@ def number_findings(source: SourceTable, names: list[str], keep: list[str]) -> l
                 )
         values = column.to_numpy()
         recorded = values[~np.isnan(values)] if column.count() else [0.0]
-        lower, upper = np.quantile(recorded, [0.25, 0.75])
+        lower, median, upper = np.quantile(recorded, [0.25, 0.5, 0.75])
+        if measure and not measure.can_be_zero and name not in keep and varies_by_little(name):
+            findings += _stray_units(source, name, median, measure)
         reach = 1.5 * (upper - lower)
         if reach > 0:
             outliers[name] = (values < lower - reach) | (values > upper + reach)
@@ -128,6 +137,22 @@ def varies_by_little(name: str) -> bool:
 
 def _is_impossible(values: np.ndarray, measure: Measure) -> np.ndarray:
     return (values < measure.lowest) | (values > measure.high)
+
+
+def _stray_units(source: SourceTable, name: str, median: float, measure: Measure) -> list[Finding]:
+    """Too few to be a second group, such as one height in metres among centimetres."""
+    values = source.frame[name].to_numpy()
+    far = (values > STRAY_FACTOR * median) | ((values > 0) & (values < median / STRAY_FACTOR))
+    rows = np.flatnonzero(far & ~_is_impossible(values, measure))
+    if not 0 < len(rows) < 0.1 * len(values):
+        return []
+    message = (
+        f"{name!r} has the median {label(float(f'{median:.4g}'))}, but {counted(len(rows), 'row')} "
+        f"may be in another unit: {listing(pd.unique(values[rows]), 5)}."
+    )
+    action = "Left as it is. Correct the file; if the values are right, `keep` ends this warning."
+    where = (name, len(rows), example_rows(source, rows))
+    return [Finding("impossible_values", "warning", message, action, *where)]
 
 
 def _zero_finding(source: SourceTable, name: str) -> list[Finding]:

@@ -118,6 +118,7 @@ def with_days(name, shorter=True):
         *("icu_days", "days_in_hospital", "hospital_stay", "years of follow up"),
         *("N_Days", "stime", "ptime", "Überlebenszeit (Monate)", "Durée de séjour", "住院天数"),
         *("Tiempo de seguimiento", "time_from_pci_to_death", "days admitted", "Койко-дни"),
+        *("tstop", "exit_time", "Days until death or censoring", "T2E", "age_at_exit"),
     ],
 )
 def test_follow_up_and_stay_stop_a_study(name):
@@ -139,6 +140,7 @@ def test_other_times_are_predictors():
     frame = with_days("years", shorter=False)
     frame["follow_up"] = np.random.default_rng(1).permutation(frame["years"])
     names += ("P duration", "R_duration", "time of admission", "hospitalization_year")
+    names += ("days since last event", "predicted 1 year survival", "age_at_diagnosis")
     for name in (*names, "time_since_diagnosis", "diabetes_duration", "exercise time"):
         frame[name] = with_days(name)[name]
     assert not found(prepared(frame), "follow_up")
@@ -243,7 +245,9 @@ def test_a_column_named_like_a_site_is_compared_although_the_study_names_none():
     assert "'weight'" in stops(prepared(pd.concat([hospital(0).assign(Zentrum="A"), second])))
 
 
-@pytest.mark.parametrize(("name", "usual", "factor"), [("Creatinine", 1, 88.4), ("Hb", 13, 10)])
+@pytest.mark.parametrize(
+    ("name", "usual", "factor"), [("Creatinine", 1, 88.4), ("Hb (g/dL)", 13, 10), ("HbA1c", 6, 8.3)]
+)
 def test_two_units_in_one_column_stop_a_study(name, usual, factor):
     values = (usual * np.random.default_rng(0).lognormal(0, 0.2, 200)).round(2)
     assert not stops(prepared(patients().assign(**{name: values})))
@@ -265,3 +269,52 @@ def test_a_column_that_marks_only_some_events_stops_a_study(values, rest):
     assert "'later' have the same outcome" in stops(prepared(frame))
     frame["later"] = random.permutation(frame["later"])
     assert not stops(prepared(frame))
+
+
+def test_celsius_beside_fahrenheit_stops_a_study():
+    celsius = np.random.default_rng(0).normal(37, 0.7, 200).round(1)
+    mixed = np.where(np.arange(200) < 40, celsius * 1.8 + 32, celsius)
+    assert "different units" in stops(prepared(patients().assign(temp=mixed)))
+    assert not stops(prepared(patients().assign(temp=celsius)))
+
+
+def test_one_value_in_another_unit_is_reported():
+    heights = [1.72, *np.random.default_rng(0).normal(170, 9, 199).round()]
+    (finding,) = found(prepared(patients().assign(height=heights)), "impossible_values")
+    assert "1 row may be in another unit: 1.72" in finding["message"]
+
+
+def test_several_codes_for_missing_do_not_hide_each_other():
+    pain = np.resize([*range(11), 77, 88, 99], 200)
+    assert prepared(patients().assign(pain=pain)).cohort.coded_gaps == {"pain": [77, 88, 99]}
+
+
+@pytest.mark.parametrize(
+    ("name", "made", "leaks"),
+    [
+        ("discharged_to", lambda event, u: np.where(event & (u < 0.1), "Expired", "Home"), True),
+        ("rhythm", lambda event, u: np.where(event & (u < 0.1), "Asystole", "Sinus"), False),
+        ("cv_death", lambda event, u: (event & (u < 0.25)) * 1, True),
+        ("mace", lambda event, u: (event | (u < 0.4)) * 1, True),
+        ("d_dimer_high", lambda event, u: (event | (u < 0.4)) * 1, False),
+        ("sbp_12m", lambda event, u: np.where(u < 0.1 + 0.7 * event, np.nan, 100 + u), True),
+        ("lactate", lambda event, u: np.where(u < 0.1 + 0.7 * event, np.nan, 100 + u), False),
+        ("why", lambda event, u: np.where(~event & (u < 0.6), 100 + u, np.nan), True),
+    ],
+)
+def test_another_endpoint_or_a_later_visit_stops_a_study(name, made, leaks):
+    frame = patients(400)
+    frame[name] = made(frame["event"].to_numpy() == 1, np.random.default_rng(0).random(400))
+    assert (f'`exclude = ["{name}"]`' in stops(prepared(frame))) == leaks
+    assert not stops(prepared(frame, f'keep = "{name}"'))
+
+
+def test_an_undeclared_id_in_only_each_patients_first_row_is_reported():
+    frame = patients().assign(patient=[None if n % 2 else f"P{n}" for n in range(200)])
+    assert "empty in 100 rows" in found(prepared(frame), "identifier")[0]["message"]
+
+
+def test_repeats_in_a_class_that_holds_nearly_all_rows_are_no_oversampling():
+    frame = yes_no_patients(1500, 14)
+    frame["event"] = (frame.index < 150) * 1
+    assert not stops(prepared(pd.concat([frame, frame.tail(500)])))

@@ -349,3 +349,8 @@ def test_a_level_beside_another_languages_is_not_trusted(heart, model):
         "'sex' has values that training never showed"
         in heart("predict", "s", save(new), code=1).err
     )
+
+
+def test_a_few_values_that_are_all_outside_training_are_refused(heart, model):
+    new = patients(5, seed=1).assign(weight=[150, 165, 172, 180, 201])
+    assert "'weight' holds 150 to 201" in heart("predict", "s", save(new), code=1).err
