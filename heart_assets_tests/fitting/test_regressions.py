@@ -138,6 +138,13 @@ def test_chained_imputation_suits_as_many_coded_columns_as_it_takes():
         assert TREATMENTS["chained"].suits(sample) == (count == 198)
 
 
+@pytest.mark.parametrize(("rows", "message"), [(0, "no row of a training"), (3, "in only 3 of")])
+def test_an_update_says_that_too_few_training_rows_have_the_score(rows, message):
+    risks = np.where(np.arange(40) < rows, 0.3, np.nan)
+    with pytest.raises(FitError, match=message):
+        update(Sample(pd.DataFrame({"old": risks}), (), np.arange(40) // 20))
+
+
 def test_a_score_that_separates_the_outcomes_is_an_error():
     sample = Sample(pd.DataFrame({"old": np.linspace(0.1, 0.9, 40)}), (), np.arange(40) // 20)
     with pytest.raises(FitError, match="do not converge"):

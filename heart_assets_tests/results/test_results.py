@@ -299,3 +299,13 @@ def test_one_repeat_gives_no_narrower_interval_than_the_bootstrap(seed):
     )
     assert len(pooled) > 10
     assert (folds[pooled.index] >= pooled).all()
+
+
+def test_a_period_with_no_event_has_the_exact_poisson_bound():
+    study = make_study('date = "day"', 'scheme = "temporal"\nfolds = 3')
+    sample = replace(COHORT.sample, outcome=COHORT.sample.outcome * (np.arange(300) < 225))
+    tables = tables_for(study, replace(COHORT, sample=sample), {"a": expit(LOG_ODDS)})
+    last = tables["period_metrics"].query("metric == 'observed_expected'").iloc[-1]
+    assert stats.poisson.pmf(0, last["ci_high"] * expit(LOG_ODDS[225:]).sum()) == pytest.approx(
+        0.025
+    )

@@ -31,7 +31,7 @@ COMPARISON = (
             "site_t, period_t, delong, delong_t (against Student's t), bootstrap, friedman, "
             "wilcoxon or mcnemar. With censoring, ipcw and ipcw_t replace DeLong's."
         ),
-        "model_a": text("The model with the higher mean ROC-AUC; NULL for friedman."),
+        "model_a": text("The model that ranks higher; NULL for friedman."),
         "model_b": text("The other model; NULL for friedman."),
         "statistic": number("The test's statistic."),
         "p_value": number("Two-sided, before any adjustment."),
@@ -149,8 +149,7 @@ def comparisons(evidence: Evidence) -> Rows:
             yield row | {"metric": name, "test": evidence.scheme.method(name)}
         if evidence.scheme.resamples and name in COMPARED:
             # Friedman's test needs the same rows for all the models.
-            lacking = np.flatnonzero(np.isnan(evidence.pooled.risks).any(axis=1))
-            values = evidence.shared_with(tuple(lacking)).fold_values[name]
+            values = evidence.shared_with(evidence.lacking).fold_values[name]
             plain = corrected_mean(values[a] - values[b], evidence.study.validation.folds)
             for row in difference_rows(evidence.models, pairs, plain, None, decides=False):
                 yield row | {"metric": name, "test": "corrected_t"}

@@ -174,10 +174,26 @@ class Evidence:
 
     @cached_property
     def order(self) -> np.ndarray:
-        """The models' positions, from the highest mean ROC-AUC; a tie goes to the simpler."""
+        """The models' positions, from the highest mean ROC-AUC; a tie goes to the simpler.
+
+        The rows that have a score may be easier or harder to rank than the rest. So a model that
+        lacks rows is placed by its difference from the best of the fullest, on those they share.
+        """
         mean = moments(self.fold_values["roc_auc"])[1]
+        absent, placed = np.isnan(self.pooled.risks).sum(axis=1), mean.copy()
+        anchor = int(np.lexsort((-mean, absent, self.is_comparator))[0])
+        for model in np.flatnonzero(absent + absent[anchor]).tolist():
+            lacking = tuple(sorted({each for each in (model, anchor) if absent[each]}))
+            shared = self.shared_with(lacking).fold_values["roc_auc"]
+            if not np.isnan(gap := moments(shared[model] - shared[anchor])[1]):
+                placed[model] = mean[anchor] + gap
         complexity = self.catalogue["complexity"].to_numpy(dtype=float, na_value=np.inf)
-        return np.lexsort((complexity, -mean.round(12)))
+        return np.lexsort((complexity, -placed.round(12)))
+
+    @cached_property
+    def lacking(self) -> tuple[int, ...]:
+        """The models that give some held-out row no risk."""
+        return tuple(np.flatnonzero(np.isnan(self.pooled.risks).any(axis=1)).tolist())
 
     @cached_property
     def ranked_models(self) -> np.ndarray:
@@ -185,18 +201,23 @@ class Evidence:
         return self.order[~self.is_comparator[self.order] | self.is_comparator.all()]
 
     def over_folds(
-        self, values: np.ndarray, variances: Sequence[np.ndarray] = (), here: bool = False
+        self,
+        values: np.ndarray,
+        variances: Sequence[np.ndarray] = (),
+        here: bool = False,
+        df: np.ndarray | None = None,
     ) -> Estimate:
         """The mean over folds, by the inference that the scheme allows. `variances` has each
         fold's sampling variance, which a scheme that resamples does not need."""
         within = np.stack(variances, axis=-1) if len(variances) else np.full(values.shape, np.nan)
         mean = self.scheme.mean_here if here else self.scheme.mean
-        return mean(values, within, self.pooled.degrees_of_freedom)
+        return mean(values, within, self.pooled.degrees_of_freedom.max() if df is None else df)
 
     def estimate(self, name: str, here: bool = False) -> Estimate:
         """Each model's mean of a metric."""
         variances = [each.variance for each in self.assessed(name)]
-        return self.over_folds(self.fold_values[name], variances, here)
+        df = self.pooled.degrees_of_freedom
+        return self.over_folds(self.fold_values[name], variances, here, df)
 
     def assessed(self, name: str) -> list[Assessed]:
         return [fold[name] for fold in self.fold_assessments]

@@ -9,7 +9,8 @@ from heart_assets.tables import MODEL, flag, integer, number, text
 
 
 @result(
-    "One row for each model and comparator, in order of mean ROC-AUC.",
+    "One row for each model and comparator, in order of mean ROC-AUC. A score that some rows "
+    "lack, or its update, is placed by how it compares on the rows that have it.",
     MODEL
     | {
         "label": text("The name shown in the report."),

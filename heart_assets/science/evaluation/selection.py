@@ -29,6 +29,7 @@ def _wins(values: np.ndarray) -> np.ndarray:
     },
 )
 def model_wins(evidence: Evidence) -> Rows:
+    evidence = evidence.shared_with(evidence.lacking)  # a contest needs the same rows for all
     by_fold = moments(_wins(evidence.fold_values["roc_auc"]))[1]
     by_draw = moments(_wins(evidence.resampled_auc))[1]
     for model, fold_share, draw_share in zip(evidence.models, by_fold, by_draw, strict=True):
@@ -48,7 +49,11 @@ def model_wins(evidence: Evidence) -> Rows:
     | INTERVAL,
 )
 def winner_correction(evidence: Evidence) -> Rows:
-    fitted = np.sort(evidence.ranked_models)
+    # The rivals are those that score all the leader's rows, and they are judged on those alone.
+    leader, fitted = int(evidence.ranked_models[0]), np.sort(evidence.ranked_models)
+    absent = np.isnan(evidence.pooled.risks)
+    fitted = fitted[~(absent[fitted] & ~absent[leader]).any(axis=1)]
+    evidence = evidence.shared_with((leader,) if leader in evidence.lacking else ())
     by_set = [point_values(scored, "roc_auc") for scored in evidence.test_sets]
     apparent = moments(np.stack(by_set, axis=-1))[1][fitted]
     left_out = evidence.resample_auc(out_of_bag=True)[fitted]

@@ -112,7 +112,8 @@ def part_metrics(evidence: Evidence, column: str) -> Rows:
     for (fold, scored), assessed in zip(parts(evidence), evidence.fold_assessments, strict=True):
         shown = {name: assessed[name] for name in evidence.metrics}
         for row in assessment_rows(scored, evidence.models, shown):
-            yield row | {column: fold.label}
+            if row["patients"]:  # else no row here has the score
+                yield row | {column: fold.label}
 
 
 @result(

@@ -53,7 +53,14 @@ def imputed_rows(
     if (rows := kind.usable(sample)) is not None:
         sample, weight = sample.take(rows), None if weight is None else weight[rows]
     outcome = sample.endpoint.event.astype(np.int64)
-    if not len(outcome) or outcome.min() == outcome.max():
+    if not len(outcome):
+        raise ValueError(f"no row of a training set has the score {plan.score!r}")
+    if rows is not None and outcome.min() == outcome.max():
+        raise ValueError(
+            f"a training set has the score {plan.score!r} in only {len(rows):,} of its rows, "
+            "and they all have the same outcome"
+        )
+    if outcome.min() == outcome.max():
         raise ValueError("the training rows hold only one outcome")
     recipe = TREATMENTS[plan.missing_data].amend(kind.fit(sample), sample, plan.seed)
     for imputation in range(recipe.imputations):

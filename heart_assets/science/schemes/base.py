@@ -77,10 +77,10 @@ class Scheme(ABC):
         """The name of the inference for a metric."""
 
     @abstractmethod
-    def mean(self, values: np.ndarray, variances: np.ndarray, df: int) -> Estimate:
+    def mean(self, values: np.ndarray, variances: np.ndarray, df: np.ndarray) -> Estimate:
         """The mean over folds. `variances` is within each fold; `df` is the held-out patients'."""
 
-    def mean_here(self, values: np.ndarray, variances: np.ndarray, df: int) -> Estimate:
+    def mean_here(self, values: np.ndarray, variances: np.ndarray, df: np.ndarray) -> Estimate:
         """The mean as a claim about the populations in this cohort, and no others."""
         return self.mean(values, variances, df)
 

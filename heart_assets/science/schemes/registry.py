@@ -79,7 +79,7 @@ class Repeated(Scheme):
     def method(self, metric: str) -> str:
         return "widened_t"
 
-    def mean(self, values: np.ndarray, variances: np.ndarray, df: int) -> Estimate:
+    def mean(self, values: np.ndarray, variances: np.ndarray, df: np.ndarray) -> Estimate:
         widened = estimates.widened_mean(values, self.study.validation.folds)
         # The few folds of one repeat can agree by luck. `variances` is then that of all the rows.
         floor = np.nan_to_num(np.sqrt(estimates.moments(variances)[1]))
@@ -121,7 +121,7 @@ class Holdout(Scheme):
     def method(self, metric: str) -> str:
         return f"{outcome_of(self.study).auc_test}_t" if metric == "roc_auc" else "bootstrap"
 
-    def mean(self, values: np.ndarray, variances: np.ndarray, df: int) -> Estimate:
+    def mean(self, values: np.ndarray, variances: np.ndarray, df: np.ndarray) -> Estimate:
         return replace(estimates.fixed_mean(values, variances), df=df)
 
     def interval(self, mean: Estimate, assessed: Sequence[Assessed]) -> tuple[np.ndarray, ...]:
@@ -187,10 +187,10 @@ class BySite(Separate):
             "Hartung–Knapp interval)."
         )
 
-    def mean(self, values: np.ndarray, variances: np.ndarray, df: int) -> Estimate:
+    def mean(self, values: np.ndarray, variances: np.ndarray, df: np.ndarray) -> Estimate:
         return estimates.site_mean(values, variances)
 
-    def mean_here(self, values: np.ndarray, variances: np.ndarray, df: int) -> Estimate:
+    def mean_here(self, values: np.ndarray, variances: np.ndarray, df: np.ndarray) -> Estimate:
         return estimates.these_sites_mean(values, variances)
 
 
@@ -227,7 +227,7 @@ class Temporal(Separate):
             f"use a t statistic with the variance from sampling each period’s patients{doubled}."
         )
 
-    def mean(self, values: np.ndarray, variances: np.ndarray, df: int) -> Estimate:
+    def mean(self, values: np.ndarray, variances: np.ndarray, df: np.ndarray) -> Estimate:
         """Periods are no random sample of the future, so their spread gives no standard error."""
         mean = estimates.these_sites_mean if self.study.fits_models else estimates.fixed_mean
         return replace(mean(values, variances), df=df)
@@ -250,6 +250,12 @@ def outer_folds(cohort: Cohort, study: Study) -> list[Fold]:
     """The study's folds, or a message if the cohort is too small for them or their searches."""
     scheme = scheme_of(study)
     folds = scheme.folds(cohort)
+    for name, risks in cohort.comparators.items():
+        if all(risks.iloc[fold.test].isna().all() for fold in folds):
+            raise StudyError(
+                f"{study.locate('validation', 'scheme')}: validation.scheme: no held-out row has "
+                f"the score {name!r}. Choose another scheme, or remove the score."
+            )
     for fold in folds if study.fits_models else ():
         scheme.require_events(
             cohort.sample, study.validation.inner_folds, "inner_folds", fold.train

@@ -41,13 +41,16 @@ def assess(scored: Scored, names: Sequence[str], draws: int, seed: int) -> dict[
     assessed = {"roc_auc": assess_roc_auc(scored)} if "roc_auc" in names else {}
     rest = [name for name in names if name != "roc_auc"]
     resampled = resample(scored, lambda tally: measure(tally, rest), draws, seed)
+    # A score that rows lack must not take resamples from the comparison of two other models.
+    absent = np.isnan(scored.risks).sum(axis=1)
+    fullest = absent == absent.min()
     for name, values in zip(rest, resampled.swapaxes(0, 1), strict=True):
         value = point_values(scored, name)
         low, high = percentile_interval(values)
         variance = np.where(np.isnan(low), np.nan, moments(values)[2])
         if name in _BIASED_BY_RESAMPLING:
             low, high = Estimate(value, np.sqrt(variance)).interval()
-        complete = values[:, ~np.isnan(values).any(axis=0)]
+        complete = values[:, ~np.isnan(values[fullest]).any(axis=0)]
         covariance = np.full((len(value), len(value)), np.nan)
         if complete.shape[1] > 1:
             covariance[:] = np.cov(complete)
@@ -73,6 +76,8 @@ def reported_interval(
 ) -> dict[str, Any]:
     """`ci_low`, `ci_high` and `note`: the interval within the metric's range, or why not."""
     metric = METRICS[name]
+    if not len(scored.outcome):
+        return {"note": "Undefined: no row has the score."}
     if scored.follow_up and not scored.follow_up.reaches_horizon:
         return {"note": "Undefined: nobody is followed beyond the horizon."}
     if np.isnan(value):
@@ -90,6 +95,9 @@ def reported_interval(
         bound = (ALPHA / 2) ** (1 / trials[name])
         low, high = (bound, 1) if value else (0, 1 - bound)
         return {"ci_low": low, "ci_high": high, "note": "Exact binomial bound at the range’s end."}
+    if name == "observed_expected" and value == 0 and not scored.follow_up:
+        high = -np.log(ALPHA / 2) / (scored.risks.mean() * scored.patients)
+        return {"ci_low": 0, "ci_high": high, "note": "Exact Poisson bound, since no event occurs."}
     if np.isnan(low):
         return {"note": "No interval: too few patients or folds give a value."}
     if high - low < ROUNDING:

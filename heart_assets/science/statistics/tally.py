@@ -188,7 +188,9 @@ class Scored:
         )
         return without, with_event
 
-    @property
-    def degrees_of_freedom(self) -> int:
-        """The rarer outcome limits how well a variance is known."""
-        return min(self.patients_by_outcome) - 1
+    @cached_property
+    def degrees_of_freedom(self) -> np.ndarray:
+        """Each model's: the rarer outcome in its own rows limits how well a variance is known."""
+        lacking = np.isnan(self.risks).any(axis=1)
+        own = (self.of_model(index) if lacks else self for index, lacks in enumerate(lacking))
+        return np.array([min(each.patients_by_outcome) - 1 for each in own])
