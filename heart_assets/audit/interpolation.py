@@ -7,7 +7,6 @@ neighbours differ, and the nearest rows of the other class.
 
 import numpy as np
 import pandas as pd
-from scipy.spatial.distance import pdist, squareform
 from scipy.special import bdtrc
 
 from heart_assets.audit.alignment import measurements
@@ -20,11 +19,6 @@ TESTED_ROWS = 300
 NEIGHBOURS = 16
 EXCESS = 3
 MIN_HITS = 5
-FEW_COLUMNS = 4
-MAX_PARENTS = 500
-SMOTE_NEIGHBOURS = 6  # five, and one for the columns that are no measurements
-# Rounding moves a value by half a step, and cutting off its decimals by up to a whole one.
-_SLACKS = (0.51, 0.99)
 _EVIDENCE_STEPS = (0, 2, 4, 6, 9, 12, 20)  # in nats
 
 
@@ -45,44 +39,8 @@ def interpolated_rows(predictors: pd.DataFrame, own: np.ndarray) -> tuple[np.nda
     # The neighbours may have been chosen in standard scores, or in the columns' own units.
     for scale in (np.maximum(sample.std(axis=0), steps), np.ones(len(steps))):
         tested = _test_class(values, rows, others, scale, steps)
-        if not len(tested[0]) and len(others) and len(names) <= FEW_COLUMNS:
-            tested = _test_appended(values, rows, others[-1], scale, steps)
         found = max(found, tested, key=lambda result: len(result[0]))
     return found
-
-
-def _test_appended(
-    values: np.ndarray, rows: np.ndarray, last_other: int, scale: np.ndarray, steps: np.ndarray
-) -> tuple[np.ndarray, int]:
-    """Oversampling tools append their rows, so nearly all lie between close earlier ones.
-
-    With the parents known, a few coarse measurements are enough. The control is the earlier rows.
-    """
-    parents, appended = values[rows[rows < last_other]], rows[rows > last_other][:TESTED_ROWS]
-    if min(len(parents), len(appended)) <= NEIGHBOURS or len(parents) > MAX_PARENTS:
-        return np.arange(0), 0
-    distance = squareform(pdist(parents / scale)) + np.diag(np.full(len(parents), np.inf))
-    near = np.argsort(distance, axis=1, kind="stable")
-
-    def on_lines(points: np.ndarray, count: int, slack: float, own: bool) -> np.ndarray:
-        first, second = np.repeat(np.arange(len(parents)), count), near[:, :count].ravel()
-        start = (parents[first] - points[:, None]) / steps
-        enters, leaves = _crossing(start, (parents[second] - parents[first]) / steps, slack)
-        fits = np.maximum(enters, 0) <= np.minimum(leaves, 1)
-        place = np.arange(len(points))[:, None]
-        return (fits & ~(own & ((first == place) | (second == place)))).any(axis=1)
-
-    for slack in _SLACKS:
-        hits = on_lines(values[appended], SMOTE_NEIGHBOURS, slack, False)
-        if hits.mean() < 0.9:
-            continue
-        # A parent's own lines do not count, so it gets more of the others'.
-        chance = on_lines(parents[:TESTED_ROWS], SMOTE_NEIGHBOURS + 2, slack, True)
-        pooled = np.concatenate([hits, chance]).mean()
-        error = np.sqrt(pooled * (1 - pooled) * (1 / len(hits) + 1 / len(chance)))
-        if hits.mean() - chance.mean() >= max(0.3, 5 * error):
-            return appended[hits], len(appended)
-    return np.arange(0), 0
 
 
 def _test_class(
@@ -156,20 +114,16 @@ def _line_evidence(points: np.ndarray, neighbours: np.ndarray, steps: np.ndarray
     span = offsets[point, second[pair]] - start
     inside = (start * (start + span) < -0.1).sum(axis=1) >= MIN_COLUMNS
     point, start, span = point[inside], start[inside], span[inside]
+    span[span == 0] = 1e-9
     best = np.zeros(len(points))
-    for slack in _SLACKS:
-        fits = np.less_equal(*_crossing(start, span, slack))
+    # Rounding moves a value by half a step, and cutting off its decimals by up to a whole one.
+    for slack in (0.51, 0.99):
+        ends = np.sort([(-start - slack) / span, (-start + slack) / span], axis=0)
+        fits = ends[0].max(axis=1) <= ends[1].min(axis=1)
         widths = np.log(np.maximum(np.abs(span[fits]) / (2 * slack), 1))
         # One column only says where on the line the point is.
         np.maximum.at(best, point[fits], widths.sum(axis=1) - widths.max(axis=1))
     return best
-
-
-def _crossing(start: np.ndarray, span: np.ndarray, slack: float) -> tuple[np.ndarray, np.ndarray]:
-    """From and to which multiple of `span` a line from `start` is within `slack` of the origin."""
-    span = np.where(span == 0, 1e-9, span)
-    middle, reach = -start / span, slack / np.abs(span)
-    return (middle - reach).max(axis=-1), (middle + reach).min(axis=-1)
 
 
 def _rounding_step(column: np.ndarray) -> float:

@@ -1,4 +1,4 @@
-"""A class that was enlarged before the split, by interpolation or by repeating its rows."""
+"""A class that was enlarged before the split, with made-up or repeated rows."""
 
 import numpy as np
 import pandas as pd
@@ -8,6 +8,7 @@ from heart_assets.audit.findings import Finding, example_rows
 from heart_assets.audit.interpolation import interpolated_rows
 from heart_assets.audit.lookalikes import find_lookalikes
 from heart_assets.audit.patients import Identity
+from heart_assets.audit.synthetic import appended_rows, unrounded_rows
 from heart_assets.reading.source import SourceTable
 
 MIN_REPEATS = 20
@@ -44,6 +45,18 @@ def oversampling_findings(
                 "way that chance does not explain. That looks like oversampling, which distorts "
                 "the event rate and every risk. With predictors this coarse, the copies cannot be "
                 "told from different patients who look alike."
+            )
+        elif len(made := unrounded_rows(frame, own)):
+            fact = (
+                f"In one class of {outcome_name!r}, {len(made):,} of the rows tested have long "
+                "decimals in columns that are rounded in the whole of the other class. They look "
+                "made by oversampling, such as SMOTE, with which even noise scores well."
+            )
+        elif len(made := appended_rows(frame, own)):
+            fact = (
+                f"The last {len(made):,} rows are all of one class of {outcome_name!r}, and lie "
+                "closer to its earlier rows than those do to each other. They look made by "
+                "oversampling, such as SMOTE, with which even noise scores well."
             )
         else:
             continue

@@ -315,6 +315,24 @@ def test_an_undeclared_id_in_only_each_patients_first_row_is_reported():
 
 
 def test_repeats_in_a_class_that_holds_nearly_all_rows_are_no_oversampling():
-    frame = yes_no_patients(1500, 14)
-    frame["event"] = (frame.index < 150) * 1
-    assert not stops(prepared(pd.concat([frame, frame.tail(500)])))
+    frame = yes_no_patients(1000, 13)
+    frame["event"] = (frame.iloc[:, :3] == "yes").all(axis=1) * 1
+    assert not stops(prepared(pd.concat([frame, frame[frame["event"] == 0].tail(800)])))
+
+
+@pytest.mark.parametrize(
+    ("saved", "sign"),
+    [(lambda f: f.sample(frac=1, random_state=0), "long decimals"), (np.round, "The last")],
+)
+def test_copies_with_noise_stop_a_study(saved, sign):
+    frame = noise()
+    made = balanced_by_copies(frame).iloc[len(frame) :]
+    spread = 0.2 * frame.std().mask(frame.columns == "event", 0).to_numpy()
+    made += np.random.default_rng(0).normal(size=made.shape) * spread
+    assert sign in stops(prepared(saved(pd.concat([frame, made]))))
+
+
+def test_values_imputed_in_both_classes_are_not_made_up_rows():
+    frame, random = noise(), np.random.default_rng(0)
+    frame.loc[:150, ["x0", "x1"]] += random.random((151, 2))
+    assert not stops(prepared(frame))
