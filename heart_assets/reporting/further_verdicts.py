@@ -1,8 +1,8 @@
 """The verdict's paragraphs on added predictors, existing scores, missing values and time."""
 
 from heart_assets.reporting.exhibits.exhibit import Results
-from heart_assets.reporting.methods.paragraphs import SENSITIVITY_WORDS
 from heart_assets.reporting.wording import (
+    SENSITIVITY_WORDS,
     decimal,
     in_sentence,
     listed,

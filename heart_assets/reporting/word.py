@@ -18,7 +18,7 @@ from docx.shared import Mm, Pt, RGBColor
 from heart_assets.reporting.exhibits.exhibit import Exhibit
 from heart_assets.reporting.layout import GUTTER, WIDE_FONT, Part, fitted, width
 
-_TEXT_WIDTH, _TALLEST_PICTURE = Mm(174), Mm(215)
+_TEXT_WIDTH, _TALLEST_PICTURE = Mm(174), Mm(228)
 _CELL_POINTS = 8
 _ROWS_KEPT_TOGETHER = 24
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")

@@ -10,6 +10,15 @@ from heart_assets.study import Study
 
 NO_VALUE = "–"
 DISCLAIMER = "This is research software, not a medical device. Do not use it to treat patients."
+SENSITIVITY_WORDS = {
+    "weighted": "with balanced class weights",
+    "unweighted": "without class weights",
+    "with_copies": "with the duplicate rows put back",
+    "without_copies": "without the duplicate rows",
+    "simple": "with single imputation",
+    "indicator": "with missing indicators",
+    "chained": "with multiple imputation by chained equations",
+}
 
 
 def as_published_notice(study: Study) -> str | None:

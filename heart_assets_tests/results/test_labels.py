@@ -15,7 +15,7 @@ from heart_assets.home import BUNDLED_STUDIES, RAW_DATA, Home
 from heart_assets.reading import merge_tables, read_table
 from heart_assets.reading.captions import with_file_labels
 from heart_assets.reading.cleaning import clean
-from heart_assets.reporting.figures.canvas import shortened
+from heart_assets.reporting.figures.names import shortened
 from heart_assets.reporting.labels import Names
 from heart_assets.study import load_study
 from heart_assets.warehouse.bundled import bundled_tables

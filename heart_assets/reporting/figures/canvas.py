@@ -1,14 +1,13 @@
 """The look that all figures share, and their two layouts: small panels and labelled rows.
 
+A figure is drawn once, narrow enough for a phone, unless it would then be taller than a page.
 Positions are set in inches. matplotlib's own layout engines would draw each figure twice more.
 """
 
 import io
 import math
 import warnings
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from itertools import takewhile
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import matplotlib
@@ -22,6 +21,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 from PIL import Image
 
+from heart_assets.reporting.figures.names import short, shortened, wrapped
 from heart_assets.reporting.labels import Labelled
 from heart_assets.reporting.wording import as_published_notice
 from heart_assets.study import Study
@@ -30,10 +30,12 @@ from heart_assets.study import Study
 BLUE, ORANGE, RED = "#0072B2", "#E69F00", "#D55E00"
 INK, GREY, PALE = "#1F2933", "#7B8794", "#E4E7EB"
 REFERENCE: dict[str, Any] = {"color": "#52606D", "linewidth": 0.9, "linestyle": ":"}
-WIDTH = 9.0  # a figure of one or two panels is narrower
+NARROW, WIDE = 4.5, 6.85  # a phone shows the first with 10 px text; the second fills A4
+MOST_PANELS = 15  # of a narrow figure
+SMALLEST_FONT = 7.5
+CHARACTER, _BOLD_CHARACTER, _LINE = 0.068, 0.076, 0.14
 DPI = 300
-_ROW = 0.25
-_CHARACTER = 0.068
+_TALLEST_ROWS = 7.5
 _STYLE: dict[Any, Any] = {
     "font.size": 8.5,
     "font.family": "sans-serif",
@@ -59,62 +61,21 @@ _STYLE: dict[Any, Any] = {
     "ytick.labelsize": 8,
     "lines.linewidth": 1.5,
     "legend.frameon": False,
+    "legend.columnspacing": 1.2,
+    "legend.handletextpad": 0.7,
     "svg.fonttype": "none",
     "svg.hashsalt": "heart-assets",
 }
 Tables = Mapping[str, pd.DataFrame]
 
 
-def short(text: object, limit: int = 34) -> str:
-    """One printable line. The middle goes, since long names often differ only at their ends."""
-    line = "".join(each if each.isprintable() else " " for each in str(text))
-    if len(line) <= limit:
-        return line
-    return f"{line[: limit - limit // 3 - 1]}…{line[-(limit // 3) :]}"
-
-
-def shortened(names: Iterable[object], limit: int = 34) -> list[str]:
-    """Each as by `short`, but names that differ never read the same."""
-    whole = [short(name, len(str(name))) for name in names]
-    alike = defaultdict(list)
-    for name in dict.fromkeys(whole):
-        alike[short(name, limit)].append(name)
-    shown: dict[str, str] = {}
-    for text, group in alike.items():
-        texts = [text]
-        if group[1:]:
-            head = limit // 3
-            shared = takewhile(lambda letters: len(set(letters)) == 1, zip(*group, strict=False))
-            start = max(head, len(list(shared)) - 3)
-            texts = [f"{name[:head]}…{name[start:]}" for name in group]
-            texts = [each if len(each) <= limit else f"{each[: limit - 1]}…" for each in texts]
-        shown |= dict(zip(group, texts, strict=True))
-    count, number = Counter(shown.values()), {name: at for at, name in enumerate(shown, 1)}
-    return [
-        shown[name] if count[shown[name]] == 1 else f"{short(name, limit - 4)} #{number[name]}"
-        for name in whole
-    ]
-
-
-def _wrapped(title: str, room: int) -> str:
-    """At most two lines, broken after a space or underscore where there is one."""
-    if title.count("\n") == 1:
-        return "\n".join(short(line, room) for line in title.split("\n"))
-    title = short(title, 2 * room)
-    if len(title) <= room:
-        return title
-    breaks = [at for at in range(len(title) - room, room + 1) if title[at - 1] in " _"]
-    cut = max(breaks, default=room)
-    return f"{title[:cut]}\n{title[cut:]}"
-
-
 def legend_entry(label: str, **style: Any) -> Artist:
     """An entry of a legend."""
-    return Line2D([], [], label=f" {short(label, 60)}", **style)
+    return Line2D([], [], label=f" {short(label, 56)}", **style)
 
 
 def _legend_inches(entry: Artist) -> float:
-    return 0.55 + _CHARACTER * len(str(entry.get_label()))
+    return 0.52 + CHARACTER * len(str(entry.get_label()))
 
 
 def _legend_columns(legend: Sequence[Artist], room: float) -> int:
@@ -126,22 +87,27 @@ def _legend_columns(legend: Sequence[Artist], room: float) -> int:
     return 1
 
 
+def _extra_lines(texts: Sequence[str]) -> float:
+    """The inches that the tallest text needs beyond one line."""
+    return _LINE * max(text.count("\n") for text in texts)
+
+
 class Canvas:
     def __init__(self, study: Study) -> None:
         self.study = study
         self.figure = Figure()
-        self._width, self._height = WIDTH, 0.0
+        self._width, self._height = NARROW, 0.0
 
-    def _open(self, height: float, legend: Sequence[Artist]) -> float:
+    def open(self, width: float, height: float, legend: Sequence[Artist] = ()) -> float:
         """Sizes the figure, and gives the inches that the notice and legend take at its top."""
         notice = as_published_notice(self.study)
-        banner = 0.3 if notice else 0.0
-        columns = _legend_columns(legend, self._width)
-        top = banner + (0.14 + 0.18 * math.ceil(len(legend) / columns) if legend else 0)
-        self._height = height + top
+        banner = 0.4 if notice else 0.0
+        columns = _legend_columns(legend, width)
+        top = banner + (0.12 + 0.18 * math.ceil(len(legend) / columns) if legend else 0)
+        self._width, self._height = width, height + top
         self.figure.set_size_inches(self._width, self._height)
         if notice:
-            self._text(self._width / 2, 0.15, notice, color=RED, weight="bold")
+            self.text(width / 2, 0.2, notice.replace(". ", ".\n"), color=RED, weight="bold")
         if legend:
             anchor = (0, 1 - banner / self._height)
             self.figure.legend(
@@ -149,17 +115,17 @@ class Canvas:
             )
         return top
 
-    def _text(self, left: float, top: float, text: str, **style: Any) -> None:
-        self.figure.text(
-            left / self._width, 1 - top / self._height, text, ha="center", va="center", **style
-        )
+    def text(self, left: float, top: float, text: str, **style: Any) -> None:
+        style = {"ha": "center", "va": "center", **style}
+        self.figure.text(left / self._width, 1 - top / self._height, text, **style)
 
-    def _axes(self, left: float, top: float, width: float, height: float) -> Axes:
+    def axes(self, left: float, top: float, width: float, height: float) -> Axes:
         bottom = 1 - (top + height) / self._height
         place = (left / self._width, bottom, width / self._width, height / self._height)
         axes = self.figure.add_axes(place)
-        for axis in (axes.xaxis, axes.yaxis):
-            axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 2.5, 5, 10]))
+        for axis, room in ((axes.xaxis, width / 0.35), (axes.yaxis, height / 0.25)):
+            steps = [1, 2, 2.5, 5, 10]
+            axis.set_major_locator(MaxNLocator(int(np.clip(room, 2, 5)), steps=steps))
             axis.set_major_formatter(lambda value, _: f"{value:z.6g}".replace("-", "−"))
         # Fixed places spare matplotlib from measuring every tick to place labels we do not have.
         axes.xaxis.set_label_coords(0.5, 0)
@@ -174,40 +140,34 @@ class Canvas:
         legend: Sequence[Artist] = (),
         *,
         shared: bool = True,
-        aspect: float = 0.85,
+        aspect: float = 0.9,
+        columns: int = 0,
     ) -> list[Axes]:
         """A grid. With `shared` scales, only the outer panels have ticks."""
-        columns = min(len(titles), 4)
-        rows = math.ceil(len(titles) / columns)
-        across, down = (0.22, 0.38) if shared else (0.5, 0.62)
-        width = min((WIDTH - 0.95 - across * (columns - 1)) / columns, 3.4)
-        room = int((width + across - 0.1) / 0.078)
-        titles = [
-            _wrapped(title if title.count("\n") == 1 else cut, room)
-            for title, cut in zip(titles, shortened(titles, 2 * room), strict=True)
-        ]
-        second_line = 0.14 * any("\n" in title for title in titles)
-        height, down = width * aspect, down + second_line
-        body = rows * (height + down) - down
-        used = columns * (width + across) - across
-        if not as_published_notice(self.study):  # which needs the whole width
-            self._width = min(WIDTH, max([used + 0.95, *map(_legend_inches, legend)]))
-        top = self._open(body + 0.9 + second_line, legend) + 0.32 + second_line
-        left = (self._width + 0.55 - used) / 2
+        count = len(titles)
+        columns = columns or (min(count, 2) if count <= 6 else 3 if count <= MOST_PANELS else 5)
+        rows, whole = math.ceil(count / columns), NARROW if count <= MOST_PANELS else WIDE
+        across, down = (0.17, 0.34) if shared else (0.42 + 0.1 * (columns < 3), 0.54)
+        left, right = 0.5 + 0.2 * bool(y_label), 0.2
+        used = whole - left - right
+        width = (used + across) / columns - across
+        titles = wrapped(titles, int((width + min(across, 0.3) - 0.06) / _BOLD_CHARACTER))
+        height = min(width * aspect, 3)
+        heads = [_extra_lines(titles[at : at + columns]) for at in range(0, count, columns)]
+        tops = np.cumsum(heads) + np.arange(rows) * (height + down) + 0.3
+        top = self.open(whole, tops[-1] + height + 0.35 + 0.2 * bool(x_label), legend)
         grid = []
         for place, title in enumerate(titles):
             row, column = divmod(place, columns)
-            axes = self._axes(
-                left + column * (width + across), top + row * (height + down), width, height
-            )
+            axes = self.axes(left + column * (width + across), top + tops[row], width, height)
             axes.set_title(title)
             if shared and column:
                 axes.set_yticks([])
-            if shared and place + columns < len(titles):
+            if shared and place + columns < count:
                 axes.set_xticks([])
             grid.append(axes)
-        self._text(left + used / 2, top + body + 0.42, x_label)
-        self._text(left - 0.58, top + body / 2, y_label, rotation=90)
+        self.text(left + used / 2, top + tops[-1] + height + 0.4, x_label)
+        self.text(0.12, top + (tops[0] + tops[-1] + height) / 2, y_label, rotation=90)
         return grid
 
     def rows(
@@ -216,30 +176,39 @@ class Canvas:
         titles: Sequence[str],
         legend: Sequence[Artist] = (),
         *,
-        row_height: float = _ROW,
-        below: float = 0.4,
-        stripes: bool = True,
+        row_height: float = 0.2,
     ) -> list[Axes]:
-        """Panels side by side, with one row for each label; row 0 is at the top."""
-        labels = shortened(labels, 46)
-        left = 0.3 + _CHARACTER * max(map(len, labels))
-        height = row_height * len(labels)
-        top = self._open(height + 0.35 + below, legend) + 0.35
-        width = (WIDTH - left) / len(titles)
+        """Panels side by side, with one row for each label; row 0 is at the top.
+
+        Labels go above their rows where, beside them, they would crowd the panels.
+        """
+        count, single = len(labels), len(titles) == 1
+        beside = wrapped(labels, 26, 2) if single else shortened(labels, 46)
+        left = 0.2 + CHARACTER * max(len(line) for text in beside for line in text.split("\n"))
+        whole, above = NARROW, 0.0
+        if count * (row_height + _LINE * (not single)) > _TALLEST_ROWS:
+            whole = WIDE
+        elif not single and NARROW - left < 1.5 * len(titles):
+            left, above = 0.25, _LINE
+        pitch, step = row_height + above, (whole - left) / len(titles)
+        titles = wrapped(titles, int((step - 0.05) / _BOLD_CHARACTER))
+        head = 0.3 + _extra_lines(titles)
+        top = self.open(whole, head + pitch * count + 0.35, legend) + head
+        first = -(above + row_height / 2) / pitch
         grid = []
         for place, title in enumerate(titles):
-            axes = self._axes(left + place * width, top, width - 0.45, height)
-            axes.set(title=title, yticks=[], ylim=(len(labels) - 0.5, -0.5))
+            axes = self.axes(left + place * step, top, step - 0.28, pitch * count)
+            axes.set(title=title, yticks=[], ylim=(first + count, first))
             axes.spines["left"].set_visible(False)
-            if stripes:
-                rows = range(len(labels))
-                axes.hlines(
-                    rows, 0, 1, PALE, lw=0.6, zorder=0, transform=axes.get_yaxis_transform()
-                )
+            across = axes.get_yaxis_transform()
+            axes.hlines(range(count), 0, 1, PALE, lw=0.6, zorder=0, transform=across)
             grid.append(axes)
-        for row, label in enumerate(labels):
-            y = 1 - (top + (row + 0.5) * row_height) / self._height
-            self.figure.text((left - 0.1) / WIDTH, y, label, ha="right", va="center")
+        for row, label in enumerate(shortened(labels, 60) if above else beside):
+            if above:
+                paper = {"facecolor": "white", "linewidth": 0, "pad": 1}
+                self.text(left, top + row * pitch + 0.09, label, ha="left", bbox=paper)
+            else:
+                self.text(left - 0.1, top + (row + 0.5) * pitch, label, ha="right")
         return grid
 
 

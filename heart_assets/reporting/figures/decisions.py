@@ -17,7 +17,6 @@ from heart_assets.reporting.figures.canvas import (
     Canvas,
     Tables,
     legend_entry,
-    short,
 )
 from heart_assets.reporting.figures.model_panels import MAX_PANELS, recommended
 from heart_assets.reporting.wording import exact_percent, threshold_words
@@ -95,8 +94,9 @@ def decision_curves(canvas: Canvas, tables: Tables) -> None:
     against = {"the better of all and none": defaults.sort_values("difference")}
     against |= {name: gains[gains["against"] == name] for name in list(styles)[1:]}
     against = {name: rows for name, rows in against.items() if len(rows)}
-    titles = ["Net benefit", *(f"{choice['label']} minus\n{name}" for name in against)]
-    first, *rest = canvas.panels(titles[:MAX_PANELS], *_LABELS, legend, shared=False)
+    titles = ["Net benefit", *(f"{choice['label']} minus {name}" for name in against)]
+    layout: dict[str, Any] = {"columns": 1, "aspect": 0.5} if len(titles) <= 3 else {}
+    first, *rest = canvas.panels(titles[:MAX_PANELS], *_LABELS, legend, shared=False, **layout)
     _overlay(first, tables, curves, styles, _top(curves))
     for axes, rows in zip(rest, against.values(), strict=False):
         own = rows.drop_duplicates("threshold").sort_values("threshold")
@@ -109,7 +109,7 @@ def _by_population(canvas: Canvas, tables: Tables, name: str, column: str) -> No
     styles, curves = _styles(tables), _in_range(tables, tables[name])
     curves = curves[curves["model"].isin(list(styles))]
     if groups := list(curves.groupby(column, sort=False))[:MAX_PANELS]:
-        titles = [short(part, 48) for part, _ in groups]
+        titles = [str(part) for part, _ in groups]
         grid = canvas.panels(titles, *_LABELS, _legend(canvas, tables, styles))
         for axes, (_, own) in zip(grid, groups, strict=True):
             _overlay(axes, tables, own, styles, _top(curves))

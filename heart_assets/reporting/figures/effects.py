@@ -6,16 +6,15 @@ from matplotlib.ticker import NullLocator
 from heart_assets.reporting.figures.canvas import (
     BLUE,
     INK,
+    MOST_PANELS,
     ORANGE,
     REFERENCE,
     Canvas,
     Tables,
     legend_entry,
-    shortened,
 )
 from heart_assets.science.outcomes.registry import outcome_of
 
-MAX_PANELS = 16
 _STYLES = ((BLUE, "-"), (ORANGE, "--"), (INK, "-."))
 
 
@@ -28,19 +27,18 @@ def effect_curves(canvas: Canvas, tables: Tables) -> None:
     table = table[table["model"].isin(shown["model"])]
     ratio = outcome_of(canvas.study).ratio
     reach = np.log(table[ratio]).abs().groupby(table["predictor"]).max()
-    names = list(reach.nlargest(MAX_PANELS).index)
+    names = list(reach.nlargest(MOST_PANELS).index)
     lines = list(zip(shown.itertuples(), _STYLES, strict=False))
     legend = [
         legend_entry(model.label, color=colour, linestyle=dash) for model, (colour, dash) in lines
     ]
-    titles = shortened(names, 44)
     grid = canvas.panels(
-        titles,
+        names,
         "",
         f"{ratio.replace('_', ' ').capitalize()} against the median",
         legend,
         shared=False,
-        aspect=0.7,
+        aspect=0.8,
     )
     for axes, name in zip(grid, names, strict=True):
         own = table[table["predictor"] == name]
@@ -59,4 +57,3 @@ def effect_curves(canvas: Canvas, tables: Tables) -> None:
         axes.set_yticks(ticks, [f"{tick:g}" for tick in ticks])
         axes.yaxis.set_minor_locator(NullLocator())
         axes.set_ylim(low, high)
-        axes.locator_params(axis="x", nbins=3)

@@ -10,6 +10,7 @@ from heart_assets.reporting.figures.canvas import (
     INK,
     ORANGE,
     RED,
+    SMALLEST_FONT,
     Canvas,
     Tables,
     legend_entry,
@@ -17,7 +18,7 @@ from heart_assets.reporting.figures.canvas import (
 from heart_assets.science.outcomes.horizons import time_unit
 
 _STYLES = ((BLUE, "-"), (GREY, "--"), (ORANGE, "-."), (RED, "-"))
-_COUNT: dict[str, Any] = {"fontsize": "small", "va": "center"}
+_COUNT: dict[str, Any] = {"fontsize": SMALLEST_FONT, "va": "center"}
 _TICKS = 5
 _MAX_MODELS = 2
 
@@ -38,7 +39,7 @@ def incidence_by_risk(canvas: Canvas, tables: Tables) -> None:
     legend.append(legend_entry("Mean predicted risk", color=INK, marker="o", linestyle=""))
     x_label = (time_unit(data) or "time").capitalize()
     grid = canvas.panels(
-        list(shown["label"]), x_label, "Risk of the event", legend, shared=False, aspect=1.15
+        list(shown["label"]), x_label, "Risk of the event", legend, shared=False, columns=1
     )
     top = min(1.0, 1.08 * curves[["incidence", "predicted"]].max().max())
     line = 0.075 * top

@@ -18,33 +18,17 @@ from heart_assets.reporting.figures.canvas import (
     Tables,
     intervals,
     legend_entry,
-    short,
 )
 from heart_assets.reporting.figures.model_panels import recommended
-from heart_assets.reporting.wording import threshold_words
+from heart_assets.reporting.figures.names import short
+from heart_assets.reporting.wording import SENSITIVITY_WORDS, threshold_words
 from heart_assets.science.evaluation.curves import chosen_threshold
 from heart_assets.science.evaluation.performance import CALIBRATION_METRICS
 
 _MAX_ROWS = 100
-_SHORT_NAME = 12
 _TRANSPORT = ("roc_auc", "observed_expected", "calibration_slope")
 _PREDICTION: dict[str, Any] = {"color": ORANGE, "linewidth": 5, "alpha": 0.45}
 SUMMARY: dict[str, Any] = {"color": INK, "marker": "D"}
-
-
-def _named_rows(
-    canvas: Canvas, labels: list[str], titles: list[str], legend: list[Any]
-) -> list[Axes]:
-    """Long names go above their rows: beside them, they would fill a phone's screen."""
-    if max(map(len, labels)) <= _SHORT_NAME:
-        return canvas.rows(labels, titles, legend)
-    grid = canvas.rows([""] * len(labels), titles, legend, row_height=0.36)
-    place = grid[0].get_yaxis_transform()
-    for row, label in enumerate(labels):
-        grid[0].text(0, row - 0.16, short(label, 56), va="bottom", transform=place)
-    for axes in grid:
-        axes.set_ylim(len(labels) - 0.7, -0.7)
-    return grid
 
 
 def ranking(canvas: Canvas, tables: Tables) -> None:
@@ -72,7 +56,7 @@ def ranking(canvas: Canvas, tables: Tables) -> None:
     if len(ranked) > 1:
         titles.append("Difference from the leader")
         legend.append(legend_entry(f"Margin of ±{margin:g}", color=PALE, linewidth=8))
-    scores, *gaps = _named_rows(canvas, list(ranked["label"]), titles, legend)
+    scores, *gaps = canvas.rows(list(ranked["label"]), titles, legend)
     for _, chosen, style in kinds:
         rows = np.flatnonzero(chosen)
         intervals(scores, rows, *auc.iloc[rows][["mean", "ci_low", "ci_high"]].T.values, **style)
@@ -168,7 +152,7 @@ def site_forest(canvas: Canvas, tables: Tables) -> None:
         legend_entry(recommended(tables)["label"], color=BLUE, marker="o"),
         *_summary_legend(),
     ]
-    grid = canvas.rows([*labels, "All sites"], headings(_TRANSPORT), legend, row_height=0.3)
+    grid = canvas.rows([*labels, "All sites"], headings(_TRANSPORT), legend)
     _metric_columns(grid, _TRANSPORT, table)
     _summaries(grid, _of_recommended(tables, "site_summaries").assign(row=len(labels)))
 
@@ -177,7 +161,7 @@ def period_forest(canvas: Canvas, tables: Tables) -> None:
     table, firsts = _numbered(_of_recommended(tables, "period_metrics"), ["period"])
     labels = [f"{row.period} {_counts(row)}" for row in firsts.itertuples()]
     legend = [legend_entry(recommended(tables)["label"], color=BLUE, marker="o")]
-    grid = canvas.rows(labels, headings(_TRANSPORT), legend, row_height=0.3)
+    grid = canvas.rows(labels, headings(_TRANSPORT), legend)
     _metric_columns(grid, _TRANSPORT, table)
     _mark_ideals(grid, _TRANSPORT)
 
@@ -208,7 +192,7 @@ def sensitivity(canvas: Canvas, tables: Tables) -> None:
     table, firsts = _numbered(_by_rank(tables["sensitivity_analyses"], tables), ["model"])
     if table.empty:
         return
-    names = ("roc_auc", "sensitivity", "brier", "observed_expected")
+    names = ("roc_auc", "brier", "observed_expected")
     styles: list[dict[str, Any]] = [
         {"color": BLUE, "marker": "o"},
         {"color": ORANGE, "marker": "s"},
@@ -216,19 +200,16 @@ def sensitivity(canvas: Canvas, tables: Tables) -> None:
         {"color": GREY, "marker": "^"},
     ]
     analyses = list(zip(table["analysis"].unique(), styles, strict=False))
-    legend = [
-        legend_entry(f"{name.replace('_', ' ').capitalize()}, minus main", **each)
-        for name, each in analyses
-    ]
-    grid = canvas.rows(
-        list(firsts["label"]), headings(names), legend, row_height=0.14 * max(2, len(analyses))
-    )
+    legend = [legend_entry(SENSITIVITY_WORDS[name].capitalize(), **each) for name, each in analyses]
+    row_height = 0.1 + 0.09 * len(analyses)
+    grid = canvas.rows(list(firsts["label"]), headings(names), legend, row_height=row_height)
+    apart = 0.09 / (row_height + 0.14)  # in rows, each of which may have its label above it
     for place, (analysis, style) in enumerate(analyses):
         own = table[table["analysis"] == analysis]
-        own = own.assign(row=own["row"] + 0.72 / len(analyses) * (place - (len(analyses) - 1) / 2))
+        own = own.assign(row=own["row"] + apart * (place - (len(analyses) - 1) / 2))
         _metric_columns(grid, names, own, "difference", markersize=4, **style)
     for axes in grid:
         axes.axvline(0, **REFERENCE)
-        axes.locator_params(axis="x", nbins=3)
+        axes.locator_params(axis="x", nbins=2)
         low, high = axes.get_xlim()
         axes.set_xlim(min(low, -0.002), max(high, 0.002))

@@ -18,14 +18,14 @@ from heart_assets.reporting.figures.canvas import (
     Canvas,
     Tables,
     legend_entry,
-    short,
 )
+from heart_assets.reporting.figures.names import short
 from heart_assets.reporting.wording import decimal, percent, threshold_words
 from heart_assets.science.evaluation.curves import chosen_threshold
 from heart_assets.science.schemes.registry import scheme_of
 
 _BENCHMARK: dict[str, Any] = {"color": ORANGE, "linewidth": 1.1, "linestyle": "--"}
-MAX_PANELS = 24
+MAX_PANELS = 25
 _UNIT = (-0.02, 1.02)
 
 
@@ -61,8 +61,7 @@ def _curves(canvas: Canvas, tables: Tables, metric: str, reference: str) -> Iter
             legend_entry(choice["label"], **_BENCHMARK),
         ]
     scheme = scheme_of(canvas.study)
-    part = scheme.part or "fold" * scheme.resamples
-    area_of = f"Mean area over\n{part}s" if part else "Area"
+    area_of = "Mean area\n" if scheme.part or scheme.resamples else "Area "
     is_roc = metric == "roc_auc"
     labels = (
         ("1 − specificity", "Sensitivity")
@@ -82,7 +81,7 @@ def _curves(canvas: Canvas, tables: Tables, metric: str, reference: str) -> Iter
         if model != choice["model"]:
             trace(axes, curves[curves["model"] == choice["model"]], **_BENCHMARK)
         trace(axes, curve, color=BLUE)
-        area = f"{area_of} {decimal(means[metric, model])}"
+        area = f"{area_of}{decimal(means[metric, model])}"
         # A rare outcome's precision lies along the bottom.
         below = is_roc or curve["precision"].iloc[-1] > 0.2
         axes.text(0.97, 0.02 if below else 1, area, ha="right", va="bottom" if below else "top")
@@ -144,7 +143,7 @@ def _population_panels(
     labels = ranking[ranking["recommended"] | ranking["comparator"]].set_index("model")["label"]
     shown = curves[curves["model"].isin(labels.index)]
     if groups := list(shown.groupby([column, "model"], sort=False))[:MAX_PANELS]:
-        titles = [f"{short(labels[model], 22)}\n{short(part, 24)}" for (part, model), _ in groups]
+        titles = [f"{short(labels[model], 28)}, {short(part, 28)}" for (part, model), _ in groups]
         for axes, (_, curve) in zip(canvas.panels(titles, *look), groups, strict=True):
             yield axes, curve, shown
 
@@ -188,7 +187,7 @@ def confusion_matrices(canvas: Canvas, tables: Tables) -> None:
     table = table[table["chosen"]]
     cells = ["true_positives", "false_negatives", "false_positives", "true_negatives"]
     call = f"Prediction at {threshold_words(canvas.study, chosen_threshold(tables))}"
-    for axes, _, own in _panels(canvas, tables, table, call, "Outcome", aspect=0.55):
+    for axes, _, own in _panels(canvas, tables, table, call, "Outcome", aspect=0.65):
         counts = own[cells].to_numpy(dtype=int).reshape(2, 2)
         shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
         colours = np.array([[to_rgba(BLUE, 0.05 + 0.95 * each) for each in row] for row in shares])

@@ -1,38 +1,42 @@
 """Figures about the cohort's columns."""
 
-import matplotlib
+from collections.abc import Callable
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
 from heart_assets.reporting.figures.canvas import (
     BLUE,
+    CHARACTER,
     INK,
+    MOST_PANELS,
+    NARROW,
     ORANGE,
-    WIDTH,
+    SMALLEST_FONT,
     Canvas,
     Tables,
     legend_entry,
-    shortened,
 )
+from heart_assets.reporting.figures.names import shortened, wrapped
 from heart_assets.reporting.wording import decimal, percent
+from heart_assets.science.evaluation.levels import WITH_RARER
 from heart_assets.science.outcomes.registry import outcome_of
 
-MAX_HISTOGRAMS = 16
 MAX_IMPORTANT = 14
-MAX_LONG_LEVELS = 5
+MAX_LONG_LEVELS = 4
+_CELL_HEIGHT = 0.22
 
 
 def class_balance(canvas: Canvas, tables: Tables) -> None:
     rows = tables["class_balance"].set_index("outcome").loc[[1, 0], "rows"].to_numpy(dtype=int)
-    (axes,) = canvas.rows(
-        ["With the event", "Without it"], ["Rows"], row_height=0.35, stripes=False
-    )
+    (axes,) = canvas.rows(["With the event", "Without it"], ["Rows"], row_height=0.3)
+    axes.collections[0].remove()  # the stripes would cross the counts
     bars = axes.barh([0, 1], rows, 0.7, color=[ORANGE, BLUE])
     axes.bar_label(
         bars, [f"{each:,} ({percent(each / rows.sum(), 1)})" for each in rows], padding=4
     )
-    axes.set_xlim(0, rows.max() * 1.2)
+    axes.set_xlim(0, rows.max() * 1.6)
 
 
 def _separation(bins: pd.DataFrame) -> float:
@@ -46,15 +50,15 @@ def histograms(canvas: Canvas, tables: Tables) -> None:
     groups = list(tables["histograms"].groupby("predictor", sort=False))
     if not groups:
         return
-    if len(groups) > MAX_HISTOGRAMS:
-        groups = sorted(groups, key=lambda group: -_separation(group[1]))[:MAX_HISTOGRAMS]
+    if len(groups) > MOST_PANELS:
+        groups = sorted(groups, key=lambda group: -_separation(group[1]))[:MOST_PANELS]
     legend = [
         legend_entry(outcome_of(canvas.study).others, color=BLUE, lw=6, alpha=0.45),
         legend_entry("With the event", color=ORANGE),
     ]
-    titles = shortened((name for name, _ in groups), 44)
+    titles = [str(name) for name, _ in groups]
     grid = canvas.panels(
-        titles, "", "Patients in each outcome group, %", legend, shared=False, aspect=0.62
+        titles, "", "Share of the outcome group, %", legend, shared=False, aspect=0.95
     )
     for axes, (_, bins) in zip(grid, groups, strict=True):
         counts = bins[["no_event", "event"]].to_numpy(dtype=float)
@@ -63,14 +67,13 @@ def histograms(canvas: Canvas, tables: Tables) -> None:
             edges = np.r_[bins["low"].iloc[0], bins["high"]]
             axes.stairs(others, edges, fill=True, color=BLUE, alpha=0.45)
             axes.stairs(events, edges, color=ORANGE, linewidth=1.5)
-            axes.locator_params(nbins=3)
         else:
             _level_bars(axes, list(bins["level"]), others, events)
 
 
 def _level_bars(axes: Axes, levels: list[str], others: np.ndarray, events: np.ndarray) -> None:
     """Short names go under their bars; long ones are written over bars that lie on their side."""
-    upright = (max(map(len, levels)) + 1) * len(levels) <= 26
+    upright = (max(map(len, levels)) + 1) * len(levels) <= 16
     if not upright and len(levels) > MAX_LONG_LEVELS:
         commonest = np.argsort(-(others + events), kind="stable")[:MAX_LONG_LEVELS]
         levels = [levels[at] for at in commonest]
@@ -80,55 +83,69 @@ def _level_bars(axes: Axes, levels: list[str], others: np.ndarray, events: np.nd
     shift, width = ((-0.19, 0.19), 0.34) if upright else ((0.1, 0.32), 0.18)
     bar(places + shift[0], others, width, color=BLUE, alpha=0.45)
     bar(places + shift[1], events, width, fill=False, edgecolor=ORANGE, linewidth=1.2)
-    axes.locator_params(nbins=3)
     if upright:
         axes.set_xticks(places, shortened(levels))
         return
     axes.set(yticks=[], ylim=(len(levels) - 0.4, -0.6))
-    for place, level in enumerate(shortened(levels, 26)):
-        axes.text(0, place - 0.07, f" {level}", fontsize=7, va="baseline")
+    for place, level in enumerate(
+        shortened((each.replace(WITH_RARER, " etc.") for each in levels), 20)
+    ):
+        axes.text(0, place - 0.07, f" {level}", fontsize=SMALLEST_FONT, va="baseline")
 
 
-def _heat_map(
-    canvas: Canvas, title: str, rows: list[str], columns: list[str], values: np.ndarray, digits: int
-) -> None:
+def _heat_map(axes: Axes, values: np.ndarray, written: Callable[[float], str]) -> None:
     """Blue below zero and red above. Each cell prints its value, so no colour bar is needed."""
-    columns = shortened(columns, 34)
-    below = 0.3 + 0.046 * max(map(len, columns))
-    (axes,) = canvas.rows(rows, [title], row_height=0.28, below=below, stripes=False)
     limit = np.nanmax(np.abs(values), initial=0.05)
     edges = (np.arange(size + 1) - 0.5 for size in values.shape[::-1])
-    colours = matplotlib.colormaps["RdBu_r"]
     axes.pcolormesh(
-        *edges, values, cmap=colours, vmin=-limit * 1.1, vmax=limit * 1.1, ec="white", lw=0.5
+        *edges, values, cmap="RdBu_r", vmin=-limit * 1.1, vmax=limit * 1.1, ec="white", lw=0.5
     )
-    cell_points = axes.get_position().width * WIDTH * 72 / len(columns)
-    size = min(8, cell_points / (0.72 * (digits + 3) + 0.4))
     for (row, column), value in np.ndenumerate(values):
         if not np.isnan(value):
-            colour = "white" if abs(value) > 0.62 * limit else INK
-            style = {"color": colour, "fontsize": size}
-            axes.text(column, row, decimal(value, digits), style, ha="center", va="center")
-    axes.set_xticks(range(len(columns)), columns, rotation=45, ha="right", rotation_mode="anchor")
-    axes.tick_params(length=0)
-    axes.spines[:].set_visible(False)
+            style = {"color": "white" if abs(value) > 0.62 * limit else INK, "size": SMALLEST_FONT}
+            axes.text(column, row, written(value), style, ha="center", va="center")
+    axes.invert_yaxis()
+    axes.set_axis_off()
 
 
 def correlations(canvas: Canvas, tables: Tables) -> None:
-    table = tables["correlations"]
+    """A triangle, with each name on the diagonal: at the end of its row and over its column."""
+    table, cell = tables["correlations"], 0.28
     names = list(table.loc[table["with_outcome"], "column_a"])
-    values = table["correlation"].to_numpy(dtype=float).reshape(len(names), len(names))
-    below_diagonal = np.where(np.tri(len(names), k=-1, dtype=bool), values, np.nan)
-    if len(names) > 1:
-        _heat_map(canvas, "Pearson’s r", names[1:], names[:-1], below_diagonal[1:, :-1], 2)
+    if (count := len(names)) < 2:
+        return
+    values = table["correlation"].to_numpy(dtype=float).reshape(count, count)
+    # The longest names get the shortest rows.
+    order = [*sorted(range(count - 1), key=lambda at: -len(names[at])), count - 1]
+    values = values[np.ix_(order, order)]
+    values[np.triu_indices(count)] = np.nan
+    *names, outcome = shortened((names[at] for at in order), 46)
+    needed = max(0.3 + at * cell + CHARACTER * len(name) for at, name in enumerate(names))
+    height = count * _CELL_HEIGHT
+    top = canvas.open(max(NARROW, needed), height + 0.4) + 0.1
+    axes = canvas.axes(0.1, top, count * cell, height)
+    _heat_map(axes, values, lambda value: decimal(value, 2).replace("0.", "."))
+    for at, name in enumerate(names):
+        axes.text(at - 0.35, at, name, va="center")
+    axes.text(-0.5, count, f"↑ {outcome}", va="center", weight="bold")
 
 
 def importance(canvas: Canvas, tables: Tables) -> None:
     table, ranking = tables["importance"].dropna(subset="mean"), tables["ranking"]
     if table.empty:
         return
-    wide = table.pivot(index="model", columns="predictor", values="mean")
-    shown = ranking[ranking["model"].isin(wide.index)]
-    wide = wide.loc[shown["model"], wide.mean().nlargest(MAX_IMPORTANT).index]
-    title = "Fall in ROC-AUC when the column is shuffled"
-    _heat_map(canvas, title, list(shown["label"]), list(wide.columns), wide.to_numpy(), 3)
+    wide = table.pivot(index="predictor", columns="model", values="mean")
+    shown = ranking[ranking["model"].isin(wide.columns)]
+    wide = wide.loc[wide.mean(axis=1).nlargest(MAX_IMPORTANT).index, shown["model"]]
+    names, models = wrapped(wide.index, 18, 2), wrapped(shown["label"], 20, 2)
+    left = 0.15 + CHARACTER * max(len(line) for name in names for line in name.split("\n"))
+    head = 0.15 + CHARACTER * max(len(line) for name in models for line in name.split("\n"))
+    cell, row = float(np.clip((NARROW - left - 0.1) / len(models), 0.3, 0.7)), 0.3
+    width = max(NARROW, left + cell * len(models) + 0.1)
+    top = canvas.open(width, head + row * len(names) + 0.1) + head
+    axes = canvas.axes(left, top, cell * len(models), row * len(names))
+    _heat_map(axes, 100 * wide.to_numpy(), lambda value: decimal(value, 1))
+    for at, name in enumerate(names):
+        canvas.text(left - 0.06, top + (at + 0.5) * row, name, ha="right")
+    for at, name in enumerate(models):
+        canvas.text(left + (at + 0.5) * cell, top - 0.05, name, va="bottom", ma="left", rotation=90)

@@ -122,8 +122,9 @@ STUDY_FIGURES: tuple[FigureSpec, ...] = (
     FigureSpec(
         f"{_HERE}.predictors:importance",
         "Permutation importance",
-        "Measured on held-out rows, for up to 14 columns with the highest mean over the models. "
-        "Correlated columns share their credit, and importance is not cause.",
+        "The fall in held-out ROC-AUC when a predictor is shuffled, times 100: 2.5 is a fall of "
+        "0.025. Up to 14 are shown. Correlated predictors share their credit, and importance is "
+        "not cause.",
         ("ranking", "importance"),
     ),
     FigureSpec(
@@ -210,7 +211,7 @@ STUDY_FIGURES: tuple[FigureSpec, ...] = (
     FigureSpec(
         f"{_HERE}.effects:effect_curves",
         "The effect of each number",
-        "In up to three final regressions, with the other predictors held fixed, for the 16 "
+        "In up to three final regressions, with the other predictors held fixed, for the 15 "
         "strongest numbers at most. Curves cover the central 95% of values. The bands are "
         "approximate 95% ones that take the chosen penalty as given. Effects are not causes.",
         ("ranking", "effects"),
@@ -250,15 +251,16 @@ STUDY_FIGURES: tuple[FigureSpec, ...] = (
     FigureSpec(
         f"{_HERE}.predictors:histograms",
         "Predictors by outcome",
-        "Recorded values only. Of more than 16 predictors, those that differ most between the "
-        "outcomes are shown; of levels with long names, the five commonest. Levels of fewer than "
+        "Recorded values only. Of more than 15 predictors, those that differ most between the "
+        "outcomes are shown; of levels with long names, the four commonest. Levels of fewer than "
         "five patients are merged.",
         ("histograms",),
     ),
     FigureSpec(
         f"{_HERE}.predictors:correlations",
         "Correlations",
-        "The outcome is the last row, with up to 20 columns that are most correlated with it. "
+        "Pearson’s r between the outcome, in the last row, and up to 20 columns that are most "
+        "correlated with it. Each name stands for its row and for the column below it. "
         "Levels coded as numbers enter as those numbers, so read their values as description only. "
         "Other levels enter as yes/no columns, with those of fewer than five patients merged.",
         ("correlations",),

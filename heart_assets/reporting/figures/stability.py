@@ -12,8 +12,8 @@ from heart_assets.reporting.figures.canvas import (
     Canvas,
     Tables,
     legend_entry,
-    short,
 )
+from heart_assets.reporting.figures.names import short
 from heart_assets.reporting.wording import threshold_words
 from heart_assets.science.evaluation.monitoring import MONITORED, POOLED
 from heart_assets.science.metrics.registry import METRICS
@@ -31,7 +31,7 @@ def instability_plot(canvas: Canvas, tables: Tables) -> None:
     threshold, top = tables["instability"]["threshold"].iloc[0], min(1, 1.05 * rows["high"].max())
     titles = ["Refits’ risks: the middle 95%", "Mean absolute error", "Share that changes sides"]
     legend = [legend_entry(f"Threshold of {threshold_words(canvas.study, threshold)}", **REFERENCE)]
-    grid = canvas.panels(titles, "The final model’s risk", "", legend, shared=False, aspect=1)
+    grid = canvas.panels(titles, "The final model’s risk", "", legend, shared=False)
     # One path, broken between patients, draws far faster than a line for each.
     ends = np.column_stack([rows["low"], rows["high"], np.full(len(rows), np.nan)]).ravel()
     grid[0].plot(np.repeat(rows["risk"], 3), ends, color=BLUE, linewidth=0.5, alpha=0.6)
@@ -48,7 +48,7 @@ def release_performance(canvas: Canvas, tables: Tables) -> None:
     metrics, drift = tables["release_metrics"], tables["drift"]
     panels = [
         (
-            f"{name}\n{METRICS[metric].label}",
+            f"{name}: {METRICS[metric].label}",
             rows,
             drift[(drift["model"] == name) & (drift["metric"] == metric)],
         )
@@ -69,7 +69,7 @@ def release_case_mix(canvas: Canvas, tables: Tables) -> None:
     panels, several = [], shifts["model"].nunique() > 1
     for key in order.drop_duplicates(keys[:2])[:_MOST_PREDICTORS].to_numpy():
         name, predictor, level = key
-        title = f"{name}: " * several + short(predictor) + f"\n{short(level)}" * bool(level)
+        title = f"{name}: " * several + short(predictor) + f": {short(level)}" * bool(level)
         panels.append((title, *(each[(each[keys] == key).all(axis=1)] for each in (shifts, drift))))
     reach = max(0.5, 1.1 * largest.max()) if panels else 0
     for axes, _, _ in _over_time(canvas, panels, "Standardised difference"):
@@ -85,7 +85,8 @@ def _over_time(canvas: Canvas, panels: list[Any], y_label: str) -> list[Any]:
         return []
     legend = [legend_entry("No drift shown", **_STEADY), legend_entry("Drift", **_DRIFTED)]
     legend.append(legend_entry("In the release’s study", **REFERENCE))
-    grid = canvas.panels([title for title, *_ in panels], "Period", y_label, legend, shared=False)
+    titles = [title for title, *_ in panels]
+    grid = canvas.panels(titles, "Period", y_label, legend, shared=False, aspect=0.55, columns=2)
     drawn = []
     for axes, (_, rows, drift) in zip(grid, panels, strict=True):
         dated = rows[~rows["period"].isin(POOLED)]

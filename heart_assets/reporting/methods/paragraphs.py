@@ -14,22 +14,12 @@ from heart_assets.reporting.methods.fitting import (
     updating,
 )
 from heart_assets.reporting.monitoring import monitoring_methods
-from heart_assets.reporting.wording import count_of, in_sentence, listed
+from heart_assets.reporting.wording import SENSITIVITY_WORDS, count_of, in_sentence, listed
 from heart_assets.science.fitting.dependencies import dependencies
 from heart_assets.science.fitting.plan import plan_models
 from heart_assets.science.outcomes.registry import outcome_of
 from heart_assets.science.outcomes.words import measure_words
 from heart_assets.science.schemes.registry import scheme_of
-
-SENSITIVITY_WORDS = {
-    "weighted": "with balanced class weights",
-    "unweighted": "without class weights",
-    "with_copies": "with the duplicate rows put back",
-    "without_copies": "without the duplicate rows",
-    "simple": "with single imputation",
-    "indicator": "with missing indicators",
-    "chained": "with multiple imputation by chained equations",
-}
 
 
 def methods(results: Results) -> dict[str, str]:
