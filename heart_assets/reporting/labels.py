@@ -1,5 +1,6 @@
 """Columns and their levels under the names that a reader sees."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
@@ -39,12 +40,14 @@ class Names:
     def levels(self, column: str) -> dict[str, str]:
         return _distinct(self._labels.get(key(column), Label()).levels)
 
-    def level(self, column: str, level: str) -> str:
-        if not (levels := self.levels(column)):
-            return level
-        code = level.removesuffix(WITH_RARER)
+    def label_of(self, column: str, code: str) -> str | None:
+        levels = self.levels(column)
         alike = (text for own, text in levels.items() if number_key(own) == number_key(code))
-        return (levels.get(code) or next(alike, code)) + level[len(code) :]
+        return levels.get(code) or next(alike, None)
+
+    def level(self, column: str, level: str) -> str:
+        code = level.removesuffix(WITH_RARER)
+        return (self.label_of(column, code) or code) + level[len(code) :]
 
     def indicator(self, name: str) -> str:
         """A column, or "column: level", that enters a correlation as numbers."""
@@ -56,6 +59,16 @@ class Names:
             return self.column(name) + ", as coded" * bool(levels)
         column, colon, level = name.partition(": ")
         return f"{self.column(column)}: {self.level(column, level)}" if colon else name
+
+    def in_text(self, text: str) -> str:
+        """The audit quotes columns. Each keeps its own name too, which the study file needs."""
+        shown = {
+            repr(column): f"{label.name} ({column})"
+            for column, label in self.study.labels.items()
+            if label.name and repr(column) in text and key(label.name) != key(column)
+        }
+        quoted = "|".join(map(re.escape, shown))
+        return re.sub(quoted, lambda found: shown[found[0]], text) if shown else text
 
     def table(self, frame: pd.DataFrame) -> pd.DataFrame:
         """Any result, with its columns' names and levels as they are shown."""
@@ -75,6 +88,7 @@ class Names:
                 rename(of_level, self.level, field)
         for field in ("column_a", "column_b"):
             rename(field, self.indicator)
+        rename("message", self.in_text)
         rename("added", lambda names: ", ".join(map(self.column, names.split(", "))))
         if site := self.study.data.site:
             for field in ("site", "population"):

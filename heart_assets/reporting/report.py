@@ -112,7 +112,7 @@ def write_page(
     # What the checklist calls each place. The page adds each table's number as it gives one.
     places = dict.fromkeys(paragraphs, "Methods")
     places |= {"verdict": "Verdict", "audit": "Data", "study-file": "Appendix"}
-    findings = tables["findings"].astype(object).fillna("").itertuples()
+    findings = results["findings"].astype(object).fillna("").itertuples()
     environment = Environment(
         loader=PackageLoader(__package__),
         autoescape=True,

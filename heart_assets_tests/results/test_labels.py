@@ -33,12 +33,14 @@ sex = { name = "Gender", levels = { female = "woman" } }
 def test_the_report_shows_labels_and_the_tables_keep_names(tmp_path):
     tables = full_tables("holdout", models=LABELS)
     tables["cohort_columns"].loc[1] = "sex", "categorical", "female, marker; 4 missing"
+    tables["findings"]["message"] = "'Age' and 'sex' differ, as 'marker' does."
     page = html.parse(publish(tmp_path, tables, figures=False))
 
     def text(name):
         return page.xpath(f"string(//*[@id='{name}'])")
 
     assert "Age <at entry> (years)" in text("table_one")
+    assert "Age <at entry> (Age) and Gender (sex) differ, as 'marker' does." in text("data")
     assert "Gender: woman" in text("subgroups")
     assert "Shown as Gender: female = woman" in text("column_roles")
     assert "Gender = marker" in text("equation_a")

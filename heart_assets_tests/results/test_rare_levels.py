@@ -7,11 +7,17 @@ import pandas as pd
 import pytest
 
 from heart_assets.science.evaluation.levels import as_levels
-from heart_assets.science.fitting.equation import odds_ratios
+from heart_assets.science.fitting.equation import equation, odds_ratios
 from heart_assets.science.fitting.model import fit_model
 from heart_assets_tests.data.examples import patients, prepared
 from heart_assets_tests.fitting.examples import plan_of
-from heart_assets_tests.results.studies import make_cohort, make_study, noisy_risks, tables_for
+from heart_assets_tests.results.studies import (
+    make_cohort,
+    make_study,
+    noisy_risks,
+    publish,
+    tables_for,
+)
 
 
 @pytest.mark.parametrize("seed", range(30))
@@ -58,6 +64,36 @@ def test_odds_ratios_count_patients_not_rows(rows, held_by, named):
     model = fit_model(plan_of("spline_regression"), {"penalty": 1, "curve_penalty": 1}, sample)
     ratios = odds_ratios(model, sample).query("predictor == 'ward'")
     assert {*ratios["level"], *ratios["reference"]} == {"east", "west", *["hospice"] * named}
+
+
+@pytest.mark.parametrize("labels", ["", '[labels.ward]\nlevels = { hospice = "Hospice" }'])
+def test_the_equation_keeps_a_rare_levels_term_but_not_its_name(labels, tmp_path):
+    (cohort, log_odds), row = make_cohort(), np.arange(300)
+    # Its four patients have so many rows that it fills the gaps. Table 1 cannot show all the rest.
+    ward = np.where(row < 90, "hospice", [f"ward {at % 14}" for at in row])
+    sample = replace(
+        cohort.sample,
+        predictors=cohort.sample.predictors.assign(ward=ward),
+        categorical=("sex", "ward"),
+        patient=np.where(row < 90, row % 4, row),
+    )
+    model = fit_model(plan_of("spline_regression"), {"penalty": 1, "curve_penalty": 1}, sample)
+    terms = equation(model).assign(model="a", cause=None)
+    tables = tables_for(
+        make_study(validation='scheme = "holdout"', more=labels),
+        replace(cohort, sample=sample),
+        noisy_risks(log_odds, {"a": 0.5}),
+        equations=terms,
+        odds_ratios=odds_ratios(model, sample).assign(model="a"),
+    )
+    page = publish(tmp_path, tables, figures=False)
+    shown = pd.read_csv(tmp_path / "tables" / "equation_a.csv")
+    assert shown["Coefficient"].to_numpy() == pytest.approx(terms["coefficient"].to_numpy())
+    name = "Hospice" if labels else "(rare level 1)"
+    assert {f"ward = {each}" for each in {*ward[90:], name}} <= set(shown["Term"])
+    assert name in set(shown["If missing"])
+    for file in () if labels else (page, *tmp_path.glob("tables/*")):
+        assert "hospice" not in file.read_text("utf-8"), file.name
 
 
 def test_findings_and_the_list_of_columns_quote_no_rare_text():

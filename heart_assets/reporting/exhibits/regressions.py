@@ -1,6 +1,7 @@
 """Tables of what predictors do: equations, odds ratios, and what some of them add."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator
 
 import pandas as pd
@@ -15,6 +16,7 @@ from heart_assets.reporting.wording import (
     with_interval,
 )
 from heart_assets.science.evaluation.comparison import OF_RISKS
+from heart_assets.science.evaluation.levels import WITH_RARER
 from heart_assets.science.evaluation.nested_models import ADDED_METRICS, DECIDING
 from heart_assets.science.outcomes.horizons import horizon_words
 from heart_assets.science.outcomes.registry import outcome_of
@@ -37,10 +39,40 @@ _TWO_CAUSES = (
     "free × (1 − exp(−a − b)) × a / (a + b) to the risk, then multiply free by exp(−a − b). Stop "
     "after the horizon. Each s is"
 )
+_RARE_NOTE = (
+    " A level held by fewer than five patients is not named here. The warehouse’s equations table "
+    "names it, and so will this one if the study’s [labels] do."
+)
+
+
+def _without_rare_names(results: Results) -> pd.DataFrame:
+    """The equations. A level keeps its name only if the page may show that name elsewhere."""
+    terms, ratios = results.unlabelled["equations"], results.unlabelled["odds_ratios"]
+    summary = results.unlabelled["cohort_summary"].dropna(subset="level")
+    # These two tables have counted each level's patients.
+    common = {
+        *zip(summary["predictor"], summary["level"].map(lambda name: name.removesuffix(WITH_RARER)), strict=True),
+        *zip(ratios["predictor"], ratios["level"], strict=True),
+        *zip(ratios["predictor"], ratios["reference"], strict=True),
+    }
+    levels = terms.loc[terms["term"] == "level", ["predictor", "level"]].drop_duplicates()
+    rare: dict[str, dict[str, str]] = defaultdict(dict)
+    for column, level in levels.itertuples(index=False):
+        if (column, level) not in common and not results.names.label_of(column, level):
+            rare[column][level] = f"(rare level {len(rare[column]) + 1})"
+    shown = {
+        field: [
+            rare[column].get(level, level)
+            for column, level in zip(terms["predictor"], terms[field], strict=True)
+        ]
+        for field in ("level", "imputed")
+    }
+    return terms.assign(**shown, rare=[bool(rare[column]) for column in terms["predictor"]])
 
 
 def equations(results: Results) -> Iterator[Exhibit]:
-    for model, terms in results["equations"].groupby("model", observed=True, sort=False):
+    table = results.names.table(_without_rare_names(results))
+    for model, terms in table.groupby("model", observed=True, sort=False):
         causes = terms["cause"].nunique()
         terms = terms.assign(imputed=terms["imputed"].mask(terms["predictor"].duplicated()))
         note = (
@@ -56,6 +88,7 @@ def equations(results: Results) -> Iterator[Exhibit]:
             note += (
                 " With a missing value, the risk is the mean over the saved model’s imputations."
             )
+        note += _RARE_NOTE * bool(terms["rare"].any())
         yield Exhibit(
             f"equation_{model}",
             f"The final equation of {in_sentence(results.labels[model])}",

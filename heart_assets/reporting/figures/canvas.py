@@ -4,7 +4,6 @@ A figure is drawn once, narrow enough for a phone, unless it would then be talle
 Positions are set in inches. matplotlib's own layout engines would draw each figure twice more.
 """
 
-import io
 import math
 import warnings
 from collections.abc import Callable, Mapping, Sequence
@@ -15,12 +14,11 @@ import numpy as np
 import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
-from PIL import Image
 
+from heart_assets.reporting.figures.images import images
 from heart_assets.reporting.figures.names import short, shortened, wrapped
 from heart_assets.reporting.labels import Labelled
 from heart_assets.reporting.wording import as_published_notice
@@ -34,7 +32,6 @@ NARROW, WIDE = 4.5, 6.85  # a phone shows the first with 10 px text; the second 
 MOST_PANELS = 15  # of a narrow figure
 SMALLEST_FONT = 7.5
 CHARACTER, _BOLD_CHARACTER, _LINE = 0.068, 0.076, 0.14
-DPI = 300
 _TALLEST_ROWS = 7.5
 _STYLE: dict[Any, Any] = {
     "font.size": 8.5,
@@ -45,20 +42,12 @@ _STYLE: dict[Any, Any] = {
     "text.color": INK,
     "axes.edgecolor": GREY,
     "axes.linewidth": 0.6,
-    "axes.labelcolor": INK,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.titlesize": 8.5,
     "axes.titleweight": "bold",
     "axes.titlelocation": "left",
     "axes.titley": 1.0,
-    "axes.formatter.useoffset": False,
-    "xtick.color": GREY,
-    "ytick.color": GREY,
-    "xtick.labelcolor": INK,
-    "ytick.labelcolor": INK,
-    "xtick.labelsize": 8,
-    "ytick.labelsize": 8,
     "lines.linewidth": 1.5,
     "legend.frameon": False,
     "legend.columnspacing": 1.2,
@@ -127,9 +116,6 @@ class Canvas:
             steps = [1, 2, 2.5, 5, 10]
             axis.set_major_locator(MaxNLocator(int(np.clip(room, 2, 5)), steps=steps))
             axis.set_major_formatter(lambda value, _: f"{value:z.6g}".replace("-", "−"))
-        # Fixed places spare matplotlib from measuring every tick to place labels we do not have.
-        axes.xaxis.set_label_coords(0.5, 0)
-        axes.yaxis.set_label_coords(0, 0.5)
         return axes
 
     def panels(
@@ -222,22 +208,6 @@ def intervals(axes: Axes, rows: Any, value: Any, low: Any, high: Any, **style: A
     axes.plot(value, rows, linestyle="", **style)
 
 
-def _png(figure: Figure) -> bytes:
-    """With a palette of 256 colours, which is much smaller and quicker to pack than full colour."""
-    figure.set_dpi(DPI)
-    pixels = FigureCanvasAgg(figure)
-    pixels.draw()
-    image = Image.fromarray(np.asarray(pixels.buffer_rgba())).convert("RGB")
-    image = image.quantize(method=Image.Quantize.FASTOCTREE)
-    # Each colour is a mean of near ones, which would leave the paper off white.
-    palette = np.array(image.getpalette(), dtype=np.uint8).reshape(-1, 3)
-    palette[palette.min(axis=1) >= 252] = 255
-    image.putpalette(palette.tobytes())
-    png = io.BytesIO()
-    image.save(png, "png", dpi=(DPI, DPI), compress_level=4)
-    return png.getvalue()
-
-
 def render(
     draw: Callable[[Canvas, Tables], None], study: Study, tables: Tables
 ) -> tuple[bytes, bytes] | None:
@@ -247,8 +217,4 @@ def render(
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         canvas = Canvas(study)
         draw(canvas, Labelled(study, tables))
-        if not canvas.figure.axes:
-            return None
-        svg = io.BytesIO()
-        canvas.figure.savefig(svg, format="svg", metadata={"Date": None})
-        return svg.getvalue(), _png(canvas.figure)
+        return images(canvas.figure) if canvas.figure.axes else None

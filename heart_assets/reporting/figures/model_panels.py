@@ -197,12 +197,13 @@ def confusion_matrices(canvas: Canvas, tables: Tables) -> None:
             text, colour = f"{count:,}\n{percent(share)}", "white" if share > 0.65 else INK
             axes.text(column, row, text, ha="center", va="center", color=colour)
         if len(axes.get_xticks()):
-            axes.set_xticks([0, 1], ["Positive", "Negative"])
+            for at, name in enumerate(("Positive", "Negative")):
+                axes.text(at, 1.58, name, size=8, ha="center", va="top")
         if len(axes.get_yticks()):
-            axes.set_yticks([0, 1], ["Event", "None"], rotation=90, va="center")
+            for at, name in enumerate(("Event", "None")):
+                axes.text(-0.53, at, name, size=8, ha="right", va="center", rotation=90)
         axes.invert_yaxis()
-        axes.tick_params(length=0)
-        axes.spines[:].set_visible(False)
+        axes.set_axis_off()
 
 
 def learning_curves(canvas: Canvas, tables: Tables) -> None:

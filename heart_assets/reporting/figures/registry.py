@@ -147,6 +147,7 @@ STUDY_FIGURES: tuple[FigureSpec, ...] = (
         "Paired differences from the main analysis, with 95% intervals, after refitting each "
         "fold’s chosen settings with one change.",
         ("ranking", "sensitivity_analyses"),
+        ignores=CALLS,
         note=_first_repeat_only,
     ),
     FigureSpec(
