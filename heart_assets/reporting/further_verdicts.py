@@ -79,19 +79,18 @@ def missing_data(results: Results, evidence: Evidence) -> str:
             for _, row in compared.iterrows()
         ]
         sentences.append(
-            f"A predictor of {in_sentence(choice.label)} is missing in {percent(share)} of its "
-            f"rows. The main analysis fits it {SENSITIVITY_WORDS[plan.missing_data]}. Its "
+            f"In {percent(share)} of its rows, {in_sentence(choice.label)} lacks at least one "
+            f"predictor. The main analysis fits it {SENSITIVITY_WORDS[plan.missing_data]}. Its "
             f"ROC-AUC changes {listed(changes)}."
         )
     if share and any(TREATMENTS[name].marks for name in (plan.missing_data, *compared["analysis"])):
         shares = sample.predictors.isna().groupby(sample.endpoint.event.astype(int)).mean()
         name = (shares.loc[1] - shares.loc[0]).abs().idxmax()
         sentences.append(
-            "A marker of a missing value (“indicator”) can leak the outcome, as when a test is not "
-            "done because the patient has died. Rely on it only if values will be missing for the "
-            f"same reasons in use. The outcomes differ most in "
-            f"{results.names.column(name)}: it is missing in "
-            f"{percent(shares.loc[1, name])} of rows with the event and "
+            "A missing indicator can leak the outcome, as when a test is not done because the "
+            "patient has died. Rely on one only if values will be missing for the same reasons in "
+            f"use. Here the danger is greatest for {results.names.column(name)}, which is "
+            f"missing in {percent(shares.loc[1, name])} of rows with the event and "
             f"{percent(shares.loc[0, name])} of the others."
         )
     return " ".join(sentences)
@@ -103,6 +102,6 @@ def largest_shift(results: Results) -> str:
         return ""
     row = mix.loc[sizes.idxmax()]
     return (
-        f"The case mix differs most in {row['predictor']} in {row['population']}, by "
+        f"The largest shift in case mix is that of {row['predictor']} in {row['population']}: "
         f"{decimal(row['standardised_difference'], 2)} standard deviations."
     )

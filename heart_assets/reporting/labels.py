@@ -63,9 +63,9 @@ class Names:
     def in_text(self, text: str) -> str:
         """The audit quotes columns. Each keeps its own name too, which the study file needs."""
         shown = {
-            repr(column): f"{label.name} ({column})"
+            repr(column): label.name + f" ({column})" * (key(label.name) != key(column))
             for column, label in self.study.labels.items()
-            if label.name and repr(column) in text and key(label.name) != key(column)
+            if label.name and repr(column) in text
         }
         quoted = "|".join(map(re.escape, shown))
         return re.sub(quoted, lambda found: shown[found[0]], text) if shown else text

@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from heart_assets.science.outcomes.registry import outcome_of
 from heart_assets.study import Study
 
 NO_VALUE = "–"
@@ -43,8 +44,9 @@ def exact_percent(share: float) -> str:
 
 
 def threshold_words(study: Study, threshold: float) -> str:
-    source = "" if study.evaluation.threshold else " (the cohort’s event rate)"
-    return exact_percent(threshold) + source
+    when = outcome_of(study).by_when(study.data)
+    source = f" (the cohort’s {f'risk{when}' if when else 'event rate'})"
+    return exact_percent(threshold) + source * (not study.evaluation.threshold)
 
 
 def span(low: float, high: float, digits: int = 3) -> str:

@@ -11,7 +11,7 @@ def test_a_marker_is_warned_of_only_where_the_model_has_one(without, warned):
     entry = f'[models.a]\nlearner = "elastic_net"\nwithout = ["{without}"]'
     study, (cohort, log_odds) = make_study("", "repeats = 2", more=models + entry), make_cohort()
     [verdict] = tables_for(study, cohort, noisy_risks(log_odds, {"a": 0.5}))["verdicts"]["verdict"]
-    assert ("The outcomes differ most in marker" in verdict) == warned
+    assert ("the danger is greatest for marker" in verdict) == warned
 
 
 def test_each_treatment_of_missing_values_is_named_in_words():

@@ -16,10 +16,11 @@ from scipy.special import expit
 
 from heart_assets.reporting.exhibits.exhibit import Exhibit
 from heart_assets.reporting.export import as_frame
+from heart_assets.reporting.figures.canvas import render
 from heart_assets.reporting.word import printable
 from heart_assets.reporting.wording import as_published_notice
 from heart_assets.science.schemes.base import Fold
-from heart_assets.workflow.outputs import FIGURES
+from heart_assets.workflow.outputs import FIGURES, render_figure
 from heart_assets_tests.browser import CHROMIUM, open_browser
 from heart_assets_tests.results.studies import (
     full_tables,
@@ -65,7 +66,8 @@ def test_every_figure_is_saved_as_text_and_carries_the_notice(hostile):
         svg = ElementTree.parse(page.parent / "figures" / f"{spec.name}.svg").getroot()
         assert not [element for element in svg.iter() if element.tag.endswith("script")]
         texts[spec.name] = "".join(svg.itertext())
-        assert as_published_notice(tables.evidence.study) in texts[spec.name]
+        lines = as_published_notice(tables.evidence.study).split(". ")
+        assert all(line in texts[spec.name] for line in lines)
     assert "=1+$\\x$<script>" in texts["ranking"]
 
 
@@ -185,8 +187,42 @@ def test_the_page_reads_on_a_phone_a_tablet_and_paper(hostile, widest):
                         svg.get("width")[:-2]
                     )
                     assert 8.5 * scale >= 10, name
+                    assert figure.locator("img").bounding_box()["width"] <= width, name
         assert page.evaluate(_STACKED) == 0, "on paper, every table keeps its columns"
         browser.close()
+
+
+@pytest.mark.parametrize("name", ["ranking", "calibration", "importance", "correlations"])
+def test_a_figure_of_fourteen_models_fits_a_phone_and_a_page(widest, name):
+    tables = widest[1]
+    names = [f"Systolic blood pressure at visit {at} (mm Hg)" for at in range(21)]
+    pairs = pd.MultiIndex.from_product([names, names], names=["column_a", "column_b"])
+    pairs = pairs.to_frame(index=False)
+    shown = {each: tables[each] for each in ("ranking", "metrics")} | {
+        "calibration_curves": tables["calibration_curves"],
+        "calibration_groups": tables["calibration_groups"],
+        "correlations": pairs.assign(correlation=0.3, with_outcome=pairs["column_b"] == names[-1]),
+        "importance": tables["ranking"][["model"]].merge(
+            pd.DataFrame({"predictor": names, "mean": 0.01}), how="cross"
+        ),
+    }
+    svg = ElementTree.fromstring(render_figure(name, tables.evidence.study, shown).svg)
+    width, height = (float(svg.get(side)[:-2]) / 72 for side in ("width", "height"))
+    assert width * 85 <= 390  # the pixels to an inch at which its text is 10 px
+    assert 8.5 * min(1, 240 / 25.4 / height) >= 8  # points, in print
+
+
+def test_ticks_stand_at_their_values_and_their_labels_never_touch():
+    def draw(canvas, _):
+        canvas.open(4.5, 2)
+        canvas.axes(0.5, 0.5, 1.75, 1).set(xlim=(-0.055, 0.05), ylim=(0, 10))
+
+    svg = ElementTree.fromstring(render(draw, make_study(), {})[0])
+    across = {each.text: float(each.get("x")) / 72 for each in svg.iterfind(".//{*}text")}
+    assert {"−0.05", "0.05", "10"} <= set(across)
+    assert "−0.025" not in across
+    assert across["0.05"] == pytest.approx(0.5 + 1.75)
+    assert across["−0.05"] == pytest.approx(0.5 + 1.75 * 0.005 / 0.105)
 
 
 def test_the_printed_equation_is_whole_and_gives_the_risks(tmp_path):

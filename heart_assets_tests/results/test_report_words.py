@@ -9,7 +9,9 @@ from lxml import html
 from scipy.special import expit
 
 from heart_assets.reporting.exhibits.exhibit import Results
-from heart_assets.reporting.exhibits.performance import changes
+from heart_assets.reporting.exhibits.performance import behaviour, changes
+from heart_assets.reporting.methods.fitting import predictors
+from heart_assets.reporting.wording import threshold_words
 from heart_assets.workflow.outputs import FIGURES, render_figure
 from heart_assets_tests.results.studies import (
     make_cohort,
@@ -54,6 +56,29 @@ def test_the_slope_that_moved_is_not_named_as_the_leaderboards():
     [moved] = changes(Results(tables.evidence.study, tables))
     assert moved.header == ["Model", "Mean slope within folds"]
     assert "leaderboard’s slope differs" in moved.note
+
+
+def test_only_settings_that_were_searched_are_called_chosen():
+    tables = tables_for(make_study(), COHORT, {"a": expit(LOG_ODDS)})
+    tables["chosen_settings"] = pd.DataFrame(
+        {"model": "a", "setting": ["C", "max_iter"], "value": ["1", "5000"], "folds": 25}
+    )
+    _, chosen, _ = behaviour(Results(tables.evidence.study, tables))
+    assert chosen.rows == [["a", "C", "1 (25)"]]
+
+
+def test_the_methods_give_splines_only_to_the_model_that_has_them():
+    names = ["logistic_regression", "spline_regression"]
+    study = make_study(more=f"[models]\nnames = {names}")
+    tables = tables_for(study, COHORT, noisy_risks(LOG_ODDS, dict.fromkeys(names, 1)))
+    shared, own, *_ = predictors(Results(study, tables))
+    assert shared.startswith("Numeric predictors were standardised")
+    assert own.startswith("For spline regression, each numeric predictor with seven")
+
+
+def test_with_follow_up_the_default_threshold_is_called_a_risk():
+    study = make_study('time = "years"\nhorizon = 10')
+    assert threshold_words(study, 0.064) == "6.4% (the cohort’s risk by ten years)"
 
 
 def test_long_names_leave_the_rankings_first_screen_to_the_results():

@@ -10,7 +10,7 @@ import pandas as pd
 
 from heart_assets.reporting.exhibits.exhibit import Exhibit, Results, or_blank
 from heart_assets.reporting.methods.paragraphs import used_provenance
-from heart_assets.reporting.wording import decimal, listed, percent, with_interval
+from heart_assets.reporting.wording import decimal, percent, with_interval
 from heart_assets.science.evaluation.levels import MERGED_NOTE, WITH_RARER
 from heart_assets.science.outcomes.registry import outcome_of
 
@@ -56,6 +56,7 @@ def table_one(results: Results) -> Iterator[Exhibit]:
         for row in own.itertuples():
             cells = lines.setdefault((row.predictor, or_blank(row.level)), {})
             cells[row.outcome_group] = _described(row, digits)
+    rivals = " and those with a competing event" * bool(results.study.data.competing)
     rows, previous = [], None
     for (predictor, level), cells in lines.items():
         rows.append([predictor * (predictor != previous), level, *(cells[each] for each in groups)])
@@ -70,7 +71,7 @@ def table_one(results: Results) -> Iterator[Exhibit]:
         ],
         rows,
         "Values are median (interquartile range), or n (% of those with a recorded value). "
-        + "Those with no event seen include the censored. " * outcome.censors
+        + f"Those with no event seen include the censored{rivals}. " * outcome.censors
         + MERGED_NOTE,
         text_columns=(0, 1),
     )
@@ -115,7 +116,8 @@ def sample_size(results: Results) -> Iterator[Exhibit]:
         f"The cohort has {first['patients']:,} {unit}, {first['parameters']:,} predictor "
         f"parameters and {rate} of {percent(first['prevalence'], 1)}. The largest figure in "
         "a column applies. The criteria are for regression; trees and networks usually need more. "
-        f"Each column assumes a Cox–Snell R²: {listed(bases['basis'], 'and then')}.",
+        f"The verdict takes the Cox–Snell R² to be {bases['basis'].iloc[0]}."
+        + "".join(f" The next column takes {basis}." for basis in bases["basis"][1:]),
     )
 
 

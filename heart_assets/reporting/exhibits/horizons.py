@@ -63,7 +63,7 @@ def proportional_hazards(results: Results) -> Iterator[Exhibit]:
                 for row in own.itertuples()
             ],
             "Grambsch and Therneau’s test that an effect changes with the rank of the event time, "
-            "unadjusted. Where p is small, the hazard ratio is an average over the follow-up; "
-            "calibration shows whether the risks suffer.",
+            "with no correction for the number of tests. Where p is small, the hazard ratio is an "
+            "average over the follow-up; calibration shows whether the risks suffer.",
             text_columns=(0, 1),
         )

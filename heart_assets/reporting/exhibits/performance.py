@@ -14,6 +14,7 @@ from heart_assets.reporting.exhibits.exhibit import (
 )
 from heart_assets.reporting.wording import (
     NO_VALUE,
+    SENSITIVITY_WORDS,
     decimal,
     in_sentence,
     p_value,
@@ -52,6 +53,7 @@ _FOLD_SLOPE = (
     "The leaderboard’s slope differs: it is fitted once to all the held-out risks, which is more "
     "reliable than the mean of the slopes within folds."
 )
+_CHANGES = ("since_last_run", "What moved since the last run")
 _POOLED = ("roc_auc", "pr_auc", "accuracy", "f1", "brier")
 _SENSITIVITY = ("roc_auc", "sensitivity", "specificity", "brier")
 _METRIC_GROUPS = {
@@ -97,6 +99,8 @@ def leaderboard(results: Results) -> Iterator[Exhibit]:
         f"within ±{results.study.evaluation.margin:g}; “too few to say” means shown neither to "
         "differ nor to be equivalent."
     ) * (len(rows) > 1)
+    if any(model.standing == "negligible" for model in results.ranking):
+        standings += " “Within the margin” means shown to differ, but by less than that."
     opening = "Held-out results. The marked row is the simplest of the best fitted models."
     if not results.study.fits_models:
         opening = "Nothing was fitted to this cohort."
@@ -141,8 +145,11 @@ def all_metrics(results: Results) -> Iterator[Exhibit]:
         note = f"{_basis(results)} 95% intervals."
         if name in ("call_metrics", "agreement_metrics"):
             note += f" The threshold is {results.threshold_words}."
+        if name == "agreement_metrics":
+            note += " MCC is Matthews’ correlation coefficient."
         if name == "calibration_metrics":
-            note += " ICI is the mean distance of the smooth curve from the diagonal."
+            note += " ICI is the mean distance of the smooth curve from the diagonal, and"
+            note += " ECE that of patients grouped by risk."
             note += f" {_FOLD_SLOPE}" * scheme_of(results.study).resamples
         for metric in names:
             own = metrics[metrics["metric"] == metric]
@@ -214,7 +221,7 @@ def against_leader(results: Results) -> Iterator[Exhibit]:
     note = (
         f"Differences in ROC-AUC from {in_sentence(leader.label)}. The p-values have Holm’s "
         "correction over all pairs, and the first decides. “Won” is the share of "
-        f"{', and of '.join(words for _, words in contests.values())} in which it comes first."
+        f"{' or of '.join(words for _, words in contests.values())} in which a model comes first."
     )
     if winner["candidates"] > 1:
         note += (
@@ -260,8 +267,8 @@ def _tests_summary(results: Results, tests: pd.DataFrame) -> Exhibit:
         )
     for test in tests[tests["test"] == "mcnemar"].itertuples():
         note += (
-            f" McNemar’s exact test on the errors of {results.labels[test.model_a]} and "
-            f"{results.labels[test.model_b]}: p {p_value(test.p_adjusted)}."
+            f" McNemar’s exact test on the errors of {in_sentence(results.labels[test.model_a])} "
+            f"and {in_sentence(results.labels[test.model_b])}: p {p_value(test.p_adjusted)}."
         )
     return Exhibit(
         "pairs_separated",
@@ -273,6 +280,7 @@ def _tests_summary(results: Results, tests: pd.DataFrame) -> Exhibit:
 
 
 def behaviour(results: Results) -> Iterator[Exhibit]:
+    grids = results["models"].set_index("model")["grid"].map(or_blank)
     yield Exhibit(
         "predictor_importance",
         f"Permutation importance in {in_sentence(results.choice.label)}",
@@ -294,6 +302,7 @@ def behaviour(results: Results) -> Iterator[Exhibit]:
             ]
             for label, own in results.by_model(results["chosen_settings"])
             for setting, values in own.groupby("setting")
+            if len(values) > 1 or f'"{setting}"' in grids[own["model"].iloc[0]]  # not held fixed
         ],
         "A choice that changes from fold to fold is one that the data do not settle.",
         text_columns=(0, 1, 2),
@@ -305,7 +314,7 @@ def behaviour(results: Results) -> Iterator[Exhibit]:
         [
             [
                 label,
-                str(analysis).replace("_", " "),
+                SENSITIVITY_WORDS[str(analysis)],
                 *estimates(rows, _SENSITIVITY, "difference"),
             ]
             for label, own in results.by_model(results["sensitivity_analyses"])
@@ -337,17 +346,14 @@ def changes(results: Results) -> Iterator[Exhibit]:
             rows.append([results.labels.get(model, model), *cells])
     note = f"Against the run of {before['finished_at']:%Y-%m-%d %H:%M} UTC."
     if changed := or_blank(now["changes"]):
-        note += f" What changed: {changed.rstrip('.')}."
+        note += f" Since then: {changed.rstrip('.')}."
     if before["cohort_rows"] != now["cohort_rows"]:
         note += f" The cohort went from {before['cohort_rows']:,} to {now['cohort_rows']:,} rows."
+    if not rows:
+        yield Exhibit(*_CHANGES, ["Model"], [["No model’s figures moved"]], note)
+        return
     titles = dict(zip(names, headings(names), strict=True))
     if scheme_of(results.study).resamples and "calibration_slope" in titles:
         titles["calibration_slope"] = "Mean slope within folds"
         note += f" {_FOLD_SLOPE}"
-    yield Exhibit(
-        "since_last_run",
-        "What moved since the last run",
-        ["Model", *titles.values()],
-        rows or [["No model’s figures moved", *[""] * len(names)]],
-        note,
-    )
+    yield Exhibit(*_CHANGES, ["Model", *titles.values()], rows, note)

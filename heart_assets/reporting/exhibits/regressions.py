@@ -18,7 +18,7 @@ from heart_assets.reporting.wording import (
 from heart_assets.science.evaluation.comparison import OF_RISKS
 from heart_assets.science.evaluation.levels import WITH_RARER
 from heart_assets.science.evaluation.nested_models import ADDED_METRICS, DECIDING
-from heart_assets.science.outcomes.horizons import horizon_words
+from heart_assets.science.outcomes.horizons import horizon_words, time_unit
 from heart_assets.science.outcomes.registry import outcome_of
 
 _TERMS = {
@@ -34,8 +34,9 @@ _TERMS = {
 _LOGISTIC = "Risk = 1 / (1 + exp(−s)), where s is"
 _ONE_CAUSE = "The risk by a time is 1 − exp(−H × exp(s)), with H the baseline hazard by then, and s"
 _TWO_CAUSES = (
-    "Go through the times in order, with free = 1 and risk = 0. At each, a is the rise in the "
-    "event’s baseline hazard H times its exp(s), and b is the same for the competing event. Add "
+    "H is a cumulative baseline hazard. To get the risk, go through the times in order, starting "
+    "with free = 1 and risk = 0. At each, a is the rise in the "
+    "event’s H times its exp(s), and b is the same for the competing event. Add "
     "free × (1 − exp(−a − b)) × a / (a + b) to the risk, then multiply free by exp(−a − b). Stop "
     "after the horizon. Each s is"
 )
@@ -51,7 +52,11 @@ def _without_rare_names(results: Results) -> pd.DataFrame:
     summary = results.unlabelled["cohort_summary"].dropna(subset="level")
     # These two tables have counted each level's patients.
     common = {
-        *zip(summary["predictor"], summary["level"].map(lambda name: name.removesuffix(WITH_RARER)), strict=True),
+        *zip(
+            summary["predictor"],
+            summary["level"].map(lambda name: name.removesuffix(WITH_RARER)),
+            strict=True,
+        ),
         *zip(ratios["predictor"], ratios["level"], strict=True),
         *zip(ratios["predictor"], ratios["reference"], strict=True),
     }
@@ -82,6 +87,8 @@ def equations(results: Results) -> Iterator[Exhibit]:
             "it is not recorded. Penalised coefficients are shrunk towards zero, and no "
             "coefficient is a causal effect."
         )
+        if causes and (unit := time_unit(results.study.data)):
+            note += f" Times are in {unit}."
         if causes == 1:
             note += _baseline_risks(results, terms[terms["term"] == "baseline"])
         if (terms["imputed"] == "chained").any():
@@ -138,12 +145,12 @@ def odds_ratios(results: Results) -> Iterator[Exhibit]:
             "Each is adjusted for the other predictors, and shrunk towards 1 by any penalty. A "
             "numeric predictor compares its upper quartile with its lower (or its extremes, if "
             "those are equal), and a category compares each level with the commonest. A level of "
-            "fewer than five rows is left out."
+            "fewer than five patients is left out."
             + (
                 " Intervals are approximate 95% ones, conditional on the chosen penalty. Where an "
                 "effect is not monotonic, read its curve instead."
                 if own["ci_low"].notna().any()
-                else " This learner gives no intervals."
+                else " No intervals are computed for this model."
             )
             + " Ratios are for the hazard of the event; its risk also depends on the competing one."
             * bool(results.study.data.competing),

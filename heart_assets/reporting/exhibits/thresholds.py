@@ -6,6 +6,7 @@ from heart_assets.reporting.exhibits.exhibit import Exhibit, Results, headings
 from heart_assets.reporting.wording import decimal, exact_percent, percent
 from heart_assets.science.evaluation.curves import AT_THRESHOLD
 from heart_assets.science.outcomes.registry import outcome_of
+from heart_assets.science.schemes.registry import scheme_of
 
 _CELLS = ["true_positives", "false_positives", "false_negatives", "true_negatives"]
 
@@ -33,6 +34,8 @@ def thresholds(results: Results) -> Iterator[Exhibit]:
         "by the harms of a missed event and of a needless treatment, not from this table. “Treat "
         "all” is the net benefit of treating everyone; that of treating no one is 0."
     )
+    if scheme_of(results.study).resamples or scheme_of(results.study).part:
+        note += " Patients are pooled here, so figures can differ from the leaderboard’s means."
     yield Exhibit(
         "thresholds",
         "Acting at several thresholds" if scores else f"{choice.label} at several thresholds",

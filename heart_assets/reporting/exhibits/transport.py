@@ -122,7 +122,7 @@ def case_mix(results: Results) -> Iterator[Exhibit]:
         yield Exhibit(
             f"case_mix_{number}",
             f"The case mix of {population}",
-            ["Column", "Level", against, "Here", "Standardised difference"],
+            ["Column", "Level", against, "These patients", "Standardised difference"],
             [
                 [
                     or_blank(row.predictor) or "The event",

@@ -91,7 +91,7 @@ def decision_curves(canvas: Canvas, tables: Tables) -> None:
     gains = tables["benefit_differences"]
     gains = gains[gains["model"] == choice["model"]]
     defaults = gains[gains["against"].isin([TREAT_ALL, TREAT_NONE])]
-    against = {"the better of all and none": defaults.sort_values("difference")}
+    against = {"the better of treating all and treating none": defaults.sort_values("difference")}
     against |= {name: gains[gains["against"] == name] for name in list(styles)[1:]}
     against = {name: rows for name, rows in against.items() if len(rows)}
     titles = ["Net benefit", *(f"{choice['label']} minus {name}" for name in against)]

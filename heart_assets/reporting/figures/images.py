@@ -1,6 +1,7 @@
 """A finished figure as SVG and PNG."""
 
 import io
+from itertools import pairwise
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -9,11 +10,27 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.markers import TICKDOWN, TICKLEFT
 from matplotlib.text import Text
+from matplotlib.ticker import FixedLocator
 from matplotlib.transforms import offset_copy
 from PIL import Image
 
 DPI = 300
 _TICK, _TICK_FONT, _GAP = 3.5, 8, 6  # in points
+_DIGIT = 0.07  # in inches
+Ticks = dict[tuple[float, float], str]
+
+
+def _uncrowded(ticks: Ticks, inches_per_unit: float) -> Ticks:
+    """Every other label is blank if they would touch. A label of 0 stays."""
+    places, labels = [x for x, _ in ticks], list(ticks.values())
+    touch = any(
+        (right - left) * inches_per_unit < _DIGIT * (len(first) + len(second)) / 2 + 0.06
+        for (left, first), (right, second) in pairwise(zip(places, labels, strict=True))
+    )
+    if not touch or len(ticks) < 3:
+        return ticks
+    kept = labels.index("0") % 2 if "0" in labels else 0
+    return {tick: label * (at % 2 == kept) for at, (tick, label) in enumerate(ticks.items())}
 
 
 def _flatten_ticks(figure: Figure, axes: Axes) -> None:
@@ -31,6 +48,8 @@ def _flatten_ticks(figure: Figure, axes: Axes) -> None:
             for place, label in zip(places, labels, strict=True)
             if low - slack <= place <= high + slack
         }
+        if across and not isinstance(axis.get_major_locator(), FixedLocator):
+            ticks = _uncrowded(ticks, axes.bbox.width / figure.dpi / (high - low))
         edge = axes.get_xaxis_transform() if across else axes.get_yaxis_transform()
         marks = Line2D([x for x, _ in ticks], [y for _, y in ticks], linestyle="", transform=edge)
         marks.set(marker=TICKDOWN if across else TICKLEFT, markersize=_TICK, markeredgewidth=0.8)

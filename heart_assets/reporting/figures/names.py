@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import takewhile
 from textwrap import wrap
 
@@ -38,12 +38,17 @@ def shortened(names: Iterable[object], limit: int = 34) -> list[str]:
     ]
 
 
+def _words(text: str, room: int) -> Iterator[str]:
+    for word in re.findall(r"\([^()]{1,9}\) ?|[^ ]* ?", text):  # a unit stays whole
+        yield from re.split("(?<=[_/])", word) if len(word.rstrip()) > room else [word]
+
+
 def wrapped(texts: Iterable[str], room: int, lines: int = 3) -> list[str]:
     """Each on lines of `room` letters, after shortening it to about `lines` of them."""
     found = []
     for text in shortened(texts, room * lines):
         parts = [""]
-        for word in re.findall(r"\([^()]{1,9}\) ?|[^ _/]*[ _/]?", text):  # a unit stays whole
+        for word in _words(text, room):
             if parts[-1] and len(parts[-1] + word.rstrip()) > room:
                 parts.append("")
             parts[-1] += word

@@ -111,18 +111,21 @@ def _heat_map(axes: Axes, values: np.ndarray, written: Callable[[float], str]) -
 def correlations(canvas: Canvas, tables: Tables) -> None:
     """A triangle, with each name on the diagonal: at the end of its row and over its column."""
     table, cell = tables["correlations"], 0.28
-    names = list(table.loc[table["with_outcome"], "column_a"])
-    if (count := len(names)) < 2:
+    *names, outcome = shortened(table.loc[table["with_outcome"], "column_a"], 46) or [""]
+    if not names:
         return
-    values = table["correlation"].to_numpy(dtype=float).reshape(count, count)
-    # The longest names get the shortest rows.
-    order = [*sorted(range(count - 1), key=lambda at: -len(names[at])), count - 1]
-    values = values[np.ix_(order, order)]
+    values = table["correlation"].to_numpy(dtype=float).reshape(len(names) + 1, -1)
+    strongest = list(np.argsort(-np.abs(values[-1, :-1]), kind="stable"))
+    for count in range(len(names) + 1, 1, -1):
+        # The longest names get the shortest rows.
+        order = sorted(strongest[: count - 1], key=lambda at: -len(names[at]))
+        ends = (at * cell + CHARACTER * len(names[own]) for at, own in enumerate(order))
+        if max(ends) + 0.2 <= NARROW:
+            break
+    names, values = [names[at] for at in order], values[np.ix_([*order, -1], [*order, -1])]
     values[np.triu_indices(count)] = np.nan
-    *names, outcome = shortened((names[at] for at in order), 46)
-    needed = max(0.3 + at * cell + CHARACTER * len(name) for at, name in enumerate(names))
     height = count * _CELL_HEIGHT
-    top = canvas.open(max(NARROW, needed), height + 0.4) + 0.1
+    top = canvas.open(NARROW, height + 0.4) + 0.1
     axes = canvas.axes(0.1, top, count * cell, height)
     _heat_map(axes, values, lambda value: decimal(value, 2).replace("0.", "."))
     for at, name in enumerate(names):
@@ -137,15 +140,18 @@ def importance(canvas: Canvas, tables: Tables) -> None:
     wide = table.pivot(index="predictor", columns="model", values="mean")
     shown = ranking[ranking["model"].isin(wide.columns)]
     wide = wide.loc[wide.mean(axis=1).nlargest(MAX_IMPORTANT).index, shown["model"]]
-    names, models = wrapped(wide.index, 18, 2), wrapped(shown["label"], 20, 2)
-    left = 0.15 + CHARACTER * max(len(line) for name in names for line in name.split("\n"))
+    models = wrapped(shown["label"], 20, 2)
     head = 0.15 + CHARACTER * max(len(line) for name in models for line in name.split("\n"))
-    cell, row = float(np.clip((NARROW - left - 0.1) / len(models), 0.3, 0.7)), 0.3
-    width = max(NARROW, left + cell * len(models) + 0.1)
-    top = canvas.open(width, head + row * len(names) + 0.1) + head
-    axes = canvas.axes(left, top, cell * len(models), row * len(names))
-    _heat_map(axes, 100 * wide.to_numpy(), lambda value: decimal(value, 1))
-    for at, name in enumerate(names):
-        canvas.text(left - 0.06, top + (at + 0.5) * row, name, ha="right")
+    cell = max((NARROW - 0.2) / len(models), 0.3)
+    head, turn = (0.4, 0) if cell > head - 0.1 else (head, 90)
+    # Each row of cells has an empty one above it, for its predictor's name.
+    values = np.full((2 * len(wide), len(models)), np.nan)
+    values[1::2] = 100 * wide.to_numpy()
+    top = canvas.open(cell * len(models) + 0.2, head + 0.18 * len(values) + 0.1) + head
+    axes = canvas.axes(0.1, top, cell * len(models), 0.18 * len(values))
+    _heat_map(axes, values, lambda value: decimal(value, 1))
+    for at, name in enumerate(shortened(wide.index, 58)):
+        axes.text(-0.5, 2 * at + 0.35, name)
     for at, name in enumerate(models):
-        canvas.text(left + (at + 0.5) * cell, top - 0.05, name, va="bottom", ma="left", rotation=90)
+        style = {"va": "bottom", "ma": "left" if turn else "center", "rotation": turn}
+        canvas.text(0.1 + (at + 0.5) * cell, top - 0.03, name, **style)

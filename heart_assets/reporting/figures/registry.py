@@ -106,8 +106,9 @@ STUDY_FIGURES: tuple[FigureSpec, ...] = (
         "Decision curves",
         "A model helps at the thresholds where its net benefit is above both treating everyone "
         "and treating no one. A net benefit of 0.01 is worth one more true positive in 100 "
-        "patients, with no more false ones. Each difference is on the patients that both have a "
-        "risk for; its 95% band takes the risks as given.",
+        "patients, with no more false ones. Differences are paired on the same patients. Their "
+        "95% bands ignore the variation of training, which the verdict allows for when it "
+        "compares a model with a score.",
         ("ranking", "decision_curves", "benefit_differences", "threshold_metrics"),
     ),
     FigureSpec(
@@ -211,9 +212,9 @@ STUDY_FIGURES: tuple[FigureSpec, ...] = (
     ),
     FigureSpec(
         f"{_HERE}.effects:effect_curves",
-        "The effect of each number",
-        "In up to three final regressions, with the other predictors held fixed, for the 15 "
-        "strongest numbers at most. Curves cover the central 95% of values. The bands are "
+        "Effects of the numeric predictors",
+        "Up to 15 predictors in up to three final regressions, with the other predictors held "
+        "fixed. Curves cover the central 95% of values. The bands are "
         "approximate 95% ones that take the chosen penalty as given. Effects are not causes.",
         ("ranking", "effects"),
     ),
@@ -228,8 +229,9 @@ STUDY_FIGURES: tuple[FigureSpec, ...] = (
         f"{_HERE}.stability:instability_plot",
         "Instability of individual risks",
         "The recommended model, refitted on bootstrap samples of patients. Each line or point is "
-        "one row of the cohort, of up to 400. A stable model’s lines stay near the diagonal, and "
-        "only patients close to the threshold change sides.",
+        "one of up to 400 patients: the range of their refitted risks, the mean distance of those "
+        "from the model’s own, and the share of refits that put them across the threshold. A "
+        "stable model’s lines stay near the diagonal.",
         ("instability", "instability_by_risk"),
         is_bootstrapped,
     ),
@@ -260,8 +262,8 @@ STUDY_FIGURES: tuple[FigureSpec, ...] = (
     FigureSpec(
         f"{_HERE}.predictors:correlations",
         "Correlations",
-        "Pearson’s r between the outcome, in the last row, and up to 20 columns that are most "
-        "correlated with it. Each name stands for its row and for the column below it. "
+        "Pearson’s r between the outcome, in the last row, and as many as fit of the columns "
+        "most correlated with it. Each name stands for its row and for the column below it. "
         "Levels coded as numbers enter as those numbers, so read their values as description only. "
         "Other levels enter as yes/no columns, with those of fewer than five patients merged.",
         ("correlations",),

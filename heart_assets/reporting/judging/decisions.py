@@ -7,6 +7,7 @@ import pandas as pd
 from heart_assets.reporting.judging.case import Case, Paragraph, beats_chance
 from heart_assets.reporting.wording import decimal, with_interval
 from heart_assets.science.evaluation.benefit import TREAT_ALL, TREAT_NONE
+from heart_assets.science.schemes.registry import scheme_of
 
 _DEFAULTS = {TREAT_ALL: "treating everyone", TREAT_NONE: "treating no one"}
 
@@ -49,13 +50,17 @@ def net_benefit(case: Case) -> Paragraph:
             f"{opening} on {case.name(model)} {claim(row)}: the difference in net benefit is "
             f"{_per_hundred(case, row)}{unit}."
         )
+    # The test averages over the parts, so it need not equal the gap between the pooled figures.
+    scheme = scheme_of(case.study)
+    part = scheme.part or "fold" * scheme.resamples
+    mean = f" on average over the {part}s" * bool(part)
     for score in case.existing if shown and beats_chance(case.choice) else ():
         test = case.test(case.choice, score, "net_benefit")
         if pd.notna(test["difference"]):
             doubt = ", which is not a clear difference" * (test["conclusion"] != "different")
             sentences.append(
                 f"Using {case.name(case.choice)} in place of {case.name(score)} changes it by "
-                f"{_per_hundred(case, test, test['sign'])}{doubt}."
+                f"{_per_hundred(case, test, test['sign'])}{mean}{doubt}."
             )
     if shown and not case.study.evaluation.threshold:
         sentences.append("The study states no threshold: set the risk at which you would act.")

@@ -178,7 +178,7 @@ def calibration(case: Case, model: Any) -> Paragraph:
     # The curve is not alone in showing a fault that a site or period shows.
     figures = _figures(replace(own, point=None) if wrong else own, ratio, slope)
     sentences = [f"The risks from {case.name(model)} {judgement}.", figures]
-    sentences += [_across(parts), subgroups]
+    sentences += [_across(case.subject(model), parts), subgroups]
     bad = own.grade == "wrong" or bool(subgroups) or any(each.troubled for each in parts)
     return Paragraph(" ".join(sentences), bad)
 
@@ -197,7 +197,7 @@ def _subgroups(case: Case, model: Any) -> str:
     return f"In subgroups, the risks are {some_of(faults)}."
 
 
-def _across(parts: list[Population]) -> str:
+def _across(subject: str, parts: list[Population]) -> str:
     if not parts:
         return ""
     auc, ratio = (
@@ -209,7 +209,7 @@ def _across(parts: list[Population]) -> str:
     ]
     for ranks, claim in _RANKS.items():
         if places := [each.where for each in parts if each.ranks == ranks]:
-            sentences.append(f"It {claim} {some_of(places)}.")
+            sentences.append(f"{subject} {claim} {some_of(places)}.")
     return " ".join(sentences)
 
 

@@ -38,6 +38,10 @@ def _for_each(plans: list[ModelPlan], clause: Callable[[ModelPlan], str]) -> Ite
             yield f"For {listed(names)}, {text}."
 
 
+def _uncapitalised(text: str) -> str:
+    return text[:1].lower() + text[1:]
+
+
 def _own_rows(results: Results, plan: ModelPlan, table: pd.DataFrame) -> pd.DataFrame:
     """The rows of a table about predictors that concern this model's."""
     entry = results.study.models.entries.get(plan.name, ModelEntry())
@@ -70,7 +74,9 @@ def predictors(results: Results) -> Iterator[str]:
         return f"the score was joined by {names}" if plan.score else f"only {names} entered"
 
     yield from _for_each(plans, own_predictors)
-    yield from _for_each(plans, coding)
+    # A recipe's second sentence is its own, and must not read as true of every model.
+    yield from _for_each(plans, lambda plan: coding(plan).partition(". ")[0])
+    yield from _for_each(plans, lambda plan: _uncapitalised(coding(plan).partition(". ")[2]))
     if any(_own_rows(results, plan, missing)["missing"].any() for plan in plans):
         yield TREATMENT_WORDS[study.models.missing_data]
     else:

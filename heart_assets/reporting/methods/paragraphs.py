@@ -69,7 +69,8 @@ def _validation(results: Results) -> Iterator[str]:
         rivals = f" and {first.competing:,} had a competing event" * bool(data.competing)
         rivals += f" ({listed(map(str, data.competing), 'or')})" if data.competing else ""
         time = results.names.column(data.time or "")
-        yield f"By then, {first.censored:,} were censored{rivals}. Time was “{time}”."
+        yield f"By then, {first.censored:,} were censored{rivals}."
+        yield f"Follow-up was read from “{time}”."
     repeats = f", repeated {_repeats(results)} times" * (_repeats(results) > 1)
     same = ", with the same splits for every model" * (len(plans) > 1)
     yield f"Performance was estimated by {scheme.description()}{repeats}{same}."
@@ -179,7 +180,8 @@ def _further(results: Results) -> Iterator[str]:
         refitted.setdefault("every model" if every else listed(models), []).append(str(name))
     for who, analyses in refitted.items():
         changes = listed(SENSITIVITY_WORDS[name] for name in analyses)
-        yield f"As a check of sensitivity, we refitted {who} {changes}, without tuning again."
+        opening = "As a check of sensitivity, we" if who == next(iter(refitted)) else "We also"
+        yield f"{opening} refitted {who} {changes}, without tuning again."
     if len(results["importance"]):
         times = count_of(results.study.evaluation.permutations, "permutation")
         yield f"A predictor’s importance is the mean fall in held-out ROC-AUC over {times} of it."
