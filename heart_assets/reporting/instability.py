@@ -26,7 +26,8 @@ def instability_verdict(results: Results) -> str:
         f"moves by {decimal(100 * row.mape, digits)} percentage points on average, and "
         f"{percent(row.changed, 1)} of patients change sides of the threshold of "
         f"{results.threshold_words}."
-        + " The refits kept the final settings, so this leaves out the variation of tuning." * fixed
+        + " The refits kept the final settings, so this leaves out the variation of tuning."
+        * fixed
     )
 
 

@@ -134,7 +134,7 @@ THRESHOLD_ASSETS = {
     *("fold_metrics", "metrics", "pooled_metrics", "comparisons", "threshold_metrics"),
     *("sensitivity_analyses", "subgroup_metrics", "verdicts", "leaderboard", "run_history"),
     *("figure_risk_distributions", "figure_confusion_matrices", "figure_subgroups"),
-    *("added_value", "figure_sensitivity", "decision_curves", "figure_decision_curves"),
+    *("added_value", "decision_curves", "figure_decision_curves"),
     *("benefit_differences",),
     *("instability", "instability_by_risk", "figure_instability_plot"),
     *("report", "warehouse"),

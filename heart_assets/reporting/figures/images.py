@@ -43,7 +43,7 @@ def _flatten_ticks(figure: Figure, axes: Axes) -> None:
         low, high = sorted(axis.get_view_interval())
         slack = 1e-9 * (high - low)
         labels = axis.get_major_formatter().format_ticks(list(places))
-        ticks = {
+        ticks: Ticks = {
             (place, 0) if across else (0, place): label
             for place, label in zip(places, labels, strict=True)
             if low - slack <= place <= high + slack
