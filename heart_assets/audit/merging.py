@@ -83,7 +83,9 @@ def _between_parts(column: pd.Series, parts: list[Part]) -> tuple[str, str, np.n
     """The kind of finding, its sentence, and the rows that differ."""
     held = {part.name: column.iloc[part.rows].dropna() for part in parts}
     for first, second in _pairs([part for part in parts if len(held[part.name])]):
-        if difference := _difference(held[first.name], held[second.name], first.file is None):
+        a, b = held[first.name], held[second.name]
+        ticks = _ticks(a, b, len(first.rows), len(second.rows))
+        if difference := ticks or _difference(a, b, first.file is None):
             kind, what, usual, own = difference
             fact = (
                 f"{column.name!r} holds {usual} in {first.name}, but {own} in {second.name}: "
@@ -165,6 +167,20 @@ def _difference(
     if comparable and _have_own_levels(a, b):
         return "different_codes", "codings", _levels(a), _levels(b)
     return None
+
+
+def _ticks(first: pd.Series, second: pd.Series, *rows: int) -> tuple[str, str, str, str] | None:
+    """As `_difference`, where one part answers yes or no, and the other leaves no empty."""
+    filled = [len(part) / size for part, size in zip((first, second), rows, strict=True)]
+    ticked, answered = (first, second) if filled[0] < filled[1] else (second, first)
+    if min(filled) > 0.7 or max(filled) < 0.9 or len(ticked) < MIN_VALUES:
+        return None
+    share = answered.isin(ticked.iloc[:1]).mean()
+    # The value may just be the usual one, in a part that often did not ask.
+    if ticked.nunique() > 1 or answered.nunique() != 2 or not 0 < share ** len(ticked) < 1e-4:
+        return None
+    own = [_levels(p.value_counts()) + " or nothing" * (p is ticked) for p in (first, second)]
+    return "different_codes", "codings", own[0], own[1]
 
 
 def _have_own_levels(a: pd.Series, b: pd.Series) -> bool:

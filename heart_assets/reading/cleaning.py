@@ -265,6 +265,14 @@ def _require_in_every_file(source: SourceTable, name: str, role: str) -> None:
                 f"{file}: the {role} {name!r} is absent or empty, so none of the file's rows "
                 "could be used. Files are merged by column name."
             )
+    for place, own in source.frame[name].groupby(source.file_index) if role == "outcome" else []:
+        empty = int(own.isna().sum())
+        if len(source.files) > 1 and own.nunique() == 1 and empty >= max(10, 0.3 * len(own)):
+            raise InputError(
+                f"{source.files[place]}: the outcome {name!r} has one value, and is empty in "
+                f"{empty:,} of {len(own):,} rows. If empty means no event, fill it in; otherwise "
+                "delete those rows."
+            )
 
 
 def _limit_notes(source: SourceTable, name: str) -> list[Note]:

@@ -9,6 +9,7 @@ from sklearn.neighbors import NearestNeighbors
 from heart_assets.audit.follow_up import _shape_p_value
 from heart_assets.audit.interpolation import interpolated_rows
 from heart_assets.audit.preparation import prepare
+from heart_assets.errors import InputError
 from heart_assets.reading import merge_tables
 from heart_assets.reading.cleaning import clean
 from heart_assets_tests.data.examples import (
@@ -160,6 +161,7 @@ def hospital(seed):
         weight=random.normal(78, 15, 150).round(),
         crp=random.lognormal(1.5, 1.2, 150).round(2),
         diabetes=random.binomial(1, 0.1, 150),
+        smoker=random.binomial(1, 0.3, 150),
     )
 
 
@@ -168,6 +170,7 @@ CHANGES = {
     "crp": lambda frame: frame["crp"] / 10,
     "bmi": lambda frame: (frame["bmi"] - 27) / 4,
     "diabetes": lambda frame: frame["diabetes"] + 1,
+    "smoker": lambda frame: frame["smoker"].map({1: 1}),
     "stage": lambda frame: frame["stage"] - 1,
     "sex": lambda frame: (frame["sex"] == "male") + 1,
 }
@@ -336,3 +339,10 @@ def test_values_imputed_in_both_classes_are_not_made_up_rows():
     frame, random = noise(), np.random.default_rng(0)
     frame.loc[:150, ["x0", "x1"]] += random.random((151, 2))
     assert not stops(prepared(frame))
+
+
+def test_a_merged_file_that_marks_only_its_events_is_refused():
+    second = hospital(1).assign(event=lambda frame: frame["event"].map({1: 1}))
+    with pytest.raises(InputError, match=r"1\.csv: the outcome 'event' has one value"):
+        prepared([hospital(0), second])
+    assert not stops(prepared([hospital(0), second.dropna()]))
