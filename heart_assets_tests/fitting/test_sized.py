@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import log_loss, roc_auc_score
 from sklearn.utils.class_weight import compute_sample_weight
 
@@ -90,6 +91,20 @@ def test_a_path_gives_what_separate_fits_give(name, size, tolerance):
     path = [plan.fixed | step for step in candidates_at(plan, size)[:3]]
     for step, found in zip(path, learner.respond_in_turn(path, trial), strict=True):
         np.testing.assert_allclose(found, learner.respond_alone(step, trial), atol=tolerance)
+
+
+def test_a_random_forest_is_searched_with_leaves_twice_those_that_it_records():
+    plan = sized("random_forest")
+    choice, losses = choose_on(plan, TRAIN), []
+    assert choice.tried[0]["min_samples_leaf"] == 14
+    for train, test in inner_splits(TRAIN, plan.inner_folds, plan.seed):
+        recipe, training = training_rows(plan, TRAIN.take(train), None)
+        forest = RandomForestClassifier(
+            30, criterion="entropy", min_samples_leaf=27, random_state=plan.seed
+        ).fit(training.matrix, training.outcome)
+        risks = forest.predict_proba(recipe.transform(TRAIN.predictors.iloc[test]))
+        losses.append(log_loss(TRAIN.outcome[test], risks))
+    assert choice.scores[0] == pytest.approx(np.mean(losses))
 
 
 def test_a_score_is_scikit_learns_under_the_training_weights():

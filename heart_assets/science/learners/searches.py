@@ -42,6 +42,7 @@ class Search:
     events: int = 400  # inner folds are scored until they have held out this many
     most_rows: int | None = None  # that a candidate is trained on
     lighter: Settings = field(default_factory=dict)  # in the search alone
+    tried_as: dict[Any, Any] = field(default_factory=dict)  # likewise, for values along a path
     # Settings that follow the size. It is given the candidate's and the study's, which win.
     settings: Callable[[Size, Settings], Settings] = lambda size, own: {}
     cost: Cost = field(default=Cost(1.0, 0.3))
@@ -94,7 +95,8 @@ def _network(size: Size, own: Settings) -> Settings:
     return {
         "batch_size": batch,
         "learning_rate": round(0.001 * sqrt(own.get("batch_size", batch) / 16), 4),
-        "patience": 8 if size.events < 300 else 6 if size.events < 1500 else 3,
+        # Only once the batch has stopped growing does an epoch gain steps.
+        "patience": 8 if size.events < 300 else 6 if size.events < 1500 or batch < 512 else 3,
         "initialisations": 5 if size.events < 300 else 3 if size.events < 1500 else 2,
         "start_at_event_rate": True,
     }
@@ -144,16 +146,21 @@ SVM = Search(
     settings=_svm,
     cost=Cost(1.2, 1.2, scoring=1.0),
 )
-RANDOM_FOREST = Search(
+EXTRA_TREES = Search(
     [{"min_samples_leaf": [27, 9, 3, 1]}],
     "min_samples_leaf",
     events=200,
     lighter={"n_estimators": 30},
+    settings=_extra_trees,
+    cost=Cost(1.7, 2.8, scoring=4.5, any_refit=0.1),
+)
+RANDOM_FOREST = replace(
+    EXTRA_TREES,
+    grid=[{"min_samples_leaf": [14, 5, 2, 1]}],
+    # The search's few trees average away less noise, so their best leaves are twice the refit's.
+    tried_as={14: 27, 5: 9, 2: 3},
     settings=_forest,
     cost=Cost(2.2, 4.5, scoring=4.0, any_refit=0.12),
-)
-EXTRA_TREES = replace(
-    RANDOM_FOREST, settings=_extra_trees, cost=Cost(1.7, 2.8, scoring=4.5, any_refit=0.1)
 )
 GRADIENT_BOOSTING = _boosting(
     "max_depth", {1: 0.3, 3: 0.1, 5: 0.1}, _gradient_boosting, Cost(1.1, 0.3, scoring=1.2)

@@ -61,6 +61,9 @@ def walk(plan: ModelPlan, learner: Learner, size: Size, folds: list[InnerFold]) 
         index: library_settings(plan, candidate) | search.lighter
         for index, candidate in enumerate(candidates_at(plan, size))
     }
+    for settings in candidates.values():
+        if settings.get(search.along) in search.tried_as:
+            settings[search.along] = search.tried_as[settings[search.along]]
     scores = np.full(len(candidates), np.nan)
 
     def losses(path: dict[int, Settings]) -> Iterator[float]:
