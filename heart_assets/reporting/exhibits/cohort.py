@@ -16,16 +16,19 @@ from heart_assets.science.outcomes.registry import outcome_of
 
 
 def flow(results: Results) -> Iterator[Exhibit]:
+    steps = results["cohort_flow"].fillna({"removed": 0}).sort_values("position")
+    ends = (0, len(steps) - 1)  # between them, a blank would leave the other count to be misread
     yield Exhibit(
         "flow",
         "Flow of patients",
         ["Step", "Removed", "Remaining"],
         [
-            [step.step, f"{step.removed:,}" if step.removed else "", f"{step.remaining:,}"]
-            for step in results["cohort_flow"]
-            .fillna({"removed": 0})
-            .sort_values("position")
-            .itertuples()
+            [
+                step.step,
+                f"{step.removed:,}" if step.removed or at not in ends else "",
+                f"{step.remaining:,}",
+            ]
+            for at, step in enumerate(steps.itertuples())
         ],
     )
 

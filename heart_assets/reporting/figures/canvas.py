@@ -39,6 +39,7 @@ _STYLE: dict[Any, Any] = {
     "font.sans-serif": ["DejaVu Sans", "Verdana", "Arial"],
     "text.parse_math": False,  # a $ in a user's name is a $
     "text.usetex": False,
+    "text.hinting": "no_hinting",  # slow, and invisible at 300 dpi
     "text.color": INK,
     "axes.edgecolor": GREY,
     "axes.linewidth": 0.6,

@@ -51,7 +51,7 @@ def effect_curves(canvas: Canvas, tables: Tables) -> None:
         axes.axhline(1, **REFERENCE)
         low, high = np.clip([own["ci_low"].min() / 1.1, own["ci_high"].max() * 1.1], 1e-4, 1e4)
         low, high = min(low, 0.7), max(high, 1.45)
-        step = next((each for each in (1.4, 2, 4, 10) if each**5 > high / low), 100)
+        step = next((each for each in (2**0.5, 2, 4, 10) if each**5 > high / low), 100)
         ticks = [float(f"{step**power:.2g}") for power in range(-5, 6)]
         axes.set_yscale("log")
         axes.set_yticks(ticks, [f"{tick:g}" for tick in ticks])

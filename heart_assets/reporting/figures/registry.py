@@ -46,6 +46,13 @@ def _first_repeat_only(study: Study) -> str:
     return " Any change of class weights or of copied rows uses only the first repeat’s folds."
 
 
+def _bands_are_narrow(study: Study) -> str:
+    if not study.fits_models:
+        return ""
+    stricter = ", which the verdict’s test against any existing score allows for" * repeated(study)
+    return f" The bands ignore the variation of training{stricter}."
+
+
 _HERE = __package__
 # A caption must also be true of a study that fits nothing, and so holds nothing out.
 _DIAGONAL = (
@@ -106,10 +113,10 @@ STUDY_FIGURES: tuple[FigureSpec, ...] = (
         "Decision curves",
         "A model helps at the thresholds where its net benefit is above both treating everyone "
         "and treating no one. A net benefit of 0.01 is worth one more true positive in 100 "
-        "patients, with no more false ones. Differences are paired on the same patients. Their "
-        "95% bands ignore the variation of training, which the verdict allows for when it "
-        "compares a model with a score.",
+        "patients, with no more false ones. Differences are paired on the same patients, and have "
+        "95% bands.",
         ("ranking", "decision_curves", "benefit_differences", "threshold_metrics"),
+        note=_bands_are_narrow,
     ),
     FigureSpec(
         f"{_HERE}.model_panels:confusion_matrices",
@@ -229,7 +236,7 @@ STUDY_FIGURES: tuple[FigureSpec, ...] = (
         f"{_HERE}.stability:instability_plot",
         "Instability of individual risks",
         "The recommended model, refitted on bootstrap samples of patients. Each line or point is "
-        "one of up to 400 patients: the range of their refitted risks, the mean distance of those "
+        "one of up to 400 patients: the middle 95% of their refitted risks, their mean distance "
         "from the model’s own, and the share of refits that put them across the threshold. A "
         "stable model’s lines stay near the diagonal.",
         ("instability", "instability_by_risk"),
@@ -267,5 +274,8 @@ STUDY_FIGURES: tuple[FigureSpec, ...] = (
         "Levels coded as numbers enter as those numbers, so read their values as description only. "
         "Other levels enter as yes/no columns, with those of fewer than five patients merged.",
         ("correlations",),
+        note=lambda study: (
+            " The outcome is 1 only where the event was seen by the horizon." * has_follow_up(study)
+        ),
     ),
 )
