@@ -66,10 +66,11 @@ def _png(figure: Figure) -> bytes:
     figure.set_dpi(DPI)
     pixels = FigureCanvasAgg(figure)
     pixels.draw()
-    image = Image.fromarray(np.asarray(pixels.buffer_rgba()))
+    # Quantising with the alpha channel is quicker, but gives coarser colours.
+    image = Image.fromarray(np.asarray(pixels.buffer_rgba())).convert("RGB")
     image = image.quantize(method=Image.Quantize.FASTOCTREE)
     # Each colour is a mean of near ones, which would leave the paper off white.
-    palette = np.array(image.getpalette("RGB"), dtype=np.uint8).reshape(-1, 3)
+    palette = np.array(image.getpalette(), dtype=np.uint8).reshape(-1, 3)
     palette[palette.min(axis=1) >= 252] = 255
     image.putpalette(palette.tobytes())
     png = io.BytesIO()
