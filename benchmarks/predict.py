@@ -85,7 +85,10 @@ def main() -> int:
     for name, usage in (rows | {"read_csv and the model": result.bare}).items():
         times = f"{usage.seconds:.1f} | {usage.cpu_seconds:.1f}"
         print(f"| {name} | {times} | {usage.peak_megabytes:.0f} |")
-    print(f"\nRatio {result.ratio:.2f}; risks differ by at most {result.largest_difference:.1e}.")
+    ratios = (
+        f"{result.ratio:.2f}, or {result.ours.cpu_seconds / result.bare.cpu_seconds:.2f} in CPU"
+    )
+    print(f"\nRatio {ratios}; risks differ by at most {result.largest_difference:.1e}.")
     met = result.ratio <= MAX_RATIO and result.ours.peak_megabytes < MAX_MEGABYTES
     met &= result.explained.seconds <= MAX_EXPLAINED_RATIO * result.ours.seconds
     met &= result.explained.peak_megabytes < MAX_MEGABYTES

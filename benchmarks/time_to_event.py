@@ -4,6 +4,7 @@ python -m benchmarks.time_to_event inference RUNS   error rates and coverage
 python -m benchmarks.time_to_event differences RUNS the paired test alone, at 60% censored
 python -m benchmarks.time_to_event learners RUNS    each learner's mean risk at 3,000 patients
 python -m benchmarks.time_to_event scale PATIENTS   one fold and the results, beside a binary study
+python -m benchmarks.time_to_event whole PATIENTS   the same two as whole default runs
 python -m benchmarks.time_to_event pseudo           the cost of pseudo-values
 python -m benchmarks.time_to_event peer FILE PYTHON Rotterdam, beside scikit-survival in that Python
 """
@@ -11,6 +12,7 @@ python -m benchmarks.time_to_event peer FILE PYTHON Rotterdam, beside scikit-sur
 import resource
 import subprocess
 import sys
+import tempfile
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import product
@@ -21,6 +23,7 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from benchmarks.runs import cold_run
 from heart_assets.science.cohort import Cohort, Sample
 from heart_assets.science.evaluation.comparison import delong_differences, pairs_of
 from heart_assets.science.evaluation.evidence import Evidence
@@ -76,8 +79,8 @@ def inference(runs: str) -> None:
     cox = load_learner("cox")
 
     def fitted(sample: Sample, matrix: np.ndarray, rows: np.ndarray) -> object:
-        whole = Training(matrix, sample.outcome, None, None, 0, None, sample.follow_up)
-        return cox.fit({}, whole.take(rows))
+        every = Training(matrix, sample.outcome, None, None, 0, None, sample.follow_up)
+        return cox.fit({}, every.take(rows))
 
     for censored, competing in SCENARIOS:
         world, everyone = _two_views(200_000, 10**6, 0, competing)
@@ -178,6 +181,22 @@ def scale(patients: str) -> None:
         print(f"\n{sample.endpoint.kind}: fits {fitting:.0f}, results {results:.0f}, {peak:.1f} GB")
 
 
+def whole(patients: str) -> None:
+    """The binary study counts the censored as free of the event."""
+    data = simulated_cohort(int(patients), 0, 0.3, False).drop(columns="true_risk")
+    binary = data.assign(status=sample_of(data, False).outcome).drop(columns="days")
+    cases = {
+        "binary": (binary, ""),
+        "time to event": (data, f'time = "days"\nhorizon = {FIVE_YEARS}'),
+    }
+    for name, (frame, keys) in cases.items():
+        with tempfile.TemporaryDirectory() as folder:
+            frame.to_csv(file := Path(folder, "cohort.csv"), index=False)
+            run = cold_run(f"[data]\nfiles = '{file}'\noutcome = 'status'\n{keys}\n")
+        cost = f"{run.seconds:.0f} s, {run.cpu_seconds:.0f} CPU s, {run.gigabytes:.1f} GB"
+        print(f"{name}: {cost}", flush=True)
+
+
 def _results_seconds(study: Study, cohort: Cohort, risk: np.ndarray) -> float:
     tables = {table.name: pd.DataFrame(columns=list(table.columns)) for table in RECORDED}
     names, cohort = ["a", "b"], replace(cohort, subgroups=cohort.sample.predictors[["sex", "age"]])
@@ -250,7 +269,7 @@ def peer(file: str, python: str) -> None:
 
 
 COMMANDS: dict[str, Callable[..., None]] = {
-    each.__name__: each for each in (inference, differences, learners, scale, pseudo, peer)
+    each.__name__: each for each in (inference, differences, learners, scale, whole, pseudo, peer)
 }
 
 if __name__ == "__main__":
