@@ -25,9 +25,11 @@ def test_planted_drift_is_flagged_where_it_is_and_a_stable_series_is_not(kind):
 
 def test_the_latest_periods_are_pooled_among_those_followed_to_the_horizon():
     release = validated_release("competing", 0)
-    tables = monitored(release, "competing", 1, since="2025-04", followed=9.5, offset=0.7)
+    tables = monitored(release, "competing", 1, since="2025-04", followed=10, offset=0.7)
     pooled = tables["release_metrics"].groupby("period")["patients"].first()
     assert LATEST not in pooled
+    july = tables["release_metrics"].query("period == '2025-07'")  # a few reach the horizon
+    assert july["value"].notna().any() and july["p_value"].isna().all()
     assert pooled[FOLLOWED] == pooled["2025-04":"2025-06"].sum()
     assert FOLLOWED in set(tables["drift"]["period"])
     assert set(tables["release_shifts"]["period"]) & set(POOLED) == {LATEST, ALL}
@@ -36,8 +38,8 @@ def test_the_latest_periods_are_pooled_among_those_followed_to_the_horizon():
 def test_the_latest_periods_have_half_of_the_chance_of_a_false_alarm():
     tables = monitored(validated_release("binary", 0), "binary", 1)
     tests = tables["release_metrics"]
-    limit = 0.04 / 3 * tests["period"].map({LATEST: 1 / 2, ALL: 1 / 4}).fillna(1 / 4 / 12)
-    assert limit.sum() == pytest.approx(0.04)
+    limit = 0.03 / 3 * tests["period"].map({LATEST: 1 / 2, ALL: 1 / 4}).fillna(1 / 4 / 12)
+    assert limit.sum() == pytest.approx(0.03)
     below = np.arange(len(tests)) % 2 == 0
     tables["release_metrics"] = tests.assign(p_value=limit * np.where(below, 0.99, 1.01))
     assert tables["drift"]["value"].tolist() == tests["value"][below].tolist()

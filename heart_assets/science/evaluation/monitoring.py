@@ -23,9 +23,10 @@ POOLED = (LATEST, FOLLOWED, ALL)
 ABSENT = "(missing or unknown)"
 MOST_PERIODS, PERIOD_EVENTS = 24, 25
 TESTED_EVENTS = 10
+TESTED_FOLLOWED = 20  # rows beyond the horizon: fewer carry such weights that variances are too low
 # Each is shared among a release's tests of its kind, by Bonferroni's rule with these weights. New
 # drift is in the latest periods, and shows sooner in them together than in any one.
-PERFORMANCE_ALPHA, SHIFT_ALPHA = 0.04, 0.01
+PERFORMANCE_ALPHA, SHIFT_ALPHA = 0.03, 0.01
 _POOLED_WEIGHTS = {LATEST: 2, FOLLOWED: 2, ALL: 1}  # the single periods share a weight of 1
 LARGE_SHIFT = 0.25  # a standardised difference
 _DRAWS = 500
@@ -63,6 +64,11 @@ def calendar_periods(dates: np.ndarray, events: int) -> dict[str, np.ndarray]:
     return {name(start): dated[month // length * length == start] for start in starts}
 
 
+def _followed(evidence: Evidence, rows: np.ndarray) -> bool:
+    follow_up = evidence.cohort.sample.follow_up
+    return follow_up is None or follow_up.beyond[rows].sum() >= TESTED_FOLLOWED
+
+
 def _parts(
     evidence: Evidence, needs_outcomes: bool
 ) -> Iterator[tuple[str, dict[str, Any], str, np.ndarray]]:
@@ -71,9 +77,8 @@ def _parts(
     assert cohort.date is not None
     events = int(cohort.sample.outcome.sum())
     periods = calendar_periods(cohort.date, min(events, len(cohort.sample) - events))
-    usable, follow_up = list(periods.values()), cohort.sample.follow_up
-    if needs_outcomes and follow_up:  # in a file that grows, the newest patients lack them
-        usable = [rows for rows in usable if follow_up.take(rows).reaches_horizon]
+    # In a file that grows, the newest patients have no outcome yet.
+    usable = [rows for rows in periods.values() if not needs_outcomes or _followed(evidence, rows)]
     if len(usable) > 3:  # a recent change may be too slight for any one period to show
         latest = all(a is b for a, b in zip(usable[-3:], [*periods.values()][-3:], strict=True))
         periods[LATEST if latest else FOLLOWED] = np.concatenate(usable[-3:])
@@ -100,7 +105,8 @@ def release_metrics(evidence: Evidence) -> Rows:
         assessed = assess(scored, MONITORED, min(evidence.draws, _DRAWS), evidence.seed)
         for row in assessment_rows(scored, [name], assessed):
             then = np.array(release["about"]["performance"][row["metric"]], dtype=float)
-            p_value = _p_value(row, then, risks[rows].mean())
+            tested = _followed(evidence, rows)
+            p_value = _p_value(row, then, risks[rows].mean()) if tested else np.nan
             yield row | {"period": period, "reference": then[0], "p_value": p_value}
 
 
