@@ -18,6 +18,7 @@ from heart_assets.science.fitting.equation import effects, equation, odds_ratios
 from heart_assets.science.fitting.importance import permutation_importance
 from heart_assets.science.fitting.model import fit_model
 from heart_assets.science.fitting.saving import dump_model, load_model
+from heart_assets.science.fitting.summary import summarise
 from heart_assets.science.fitting.training import training_rows
 from heart_assets.science.learners.base import Trial
 from heart_assets.science.learners.registry import load_learner
@@ -58,6 +59,15 @@ def test_an_unpenalised_spline_and_its_intervals_are_those_of_statsmodels():
     [ratio] = odds_ratios(model, sample).itertuples()
     contrast = fit.t_test(np.diff(basis([float(ratio.reference), ratio.value]), axis=0))
     np.testing.assert_allclose([ratio.ci_low, ratio.ci_high], np.exp(contrast.conf_int()[0]), 1e-5)
+
+
+def test_logistic_regression_has_the_intervals_of_statsmodels():
+    model = fit_model(plan_of("logistic_regression"), {"C": 1e9, "tol": 1e-10}, NUMBERS)
+    ratios = odds_ratios(replace(model, summary=summarise(model, NUMBERS)), NUMBERS)
+    fit = sm.Logit(NUMBERS.outcome, sm.add_constant(NUMBERS.predictors)).fit(disp=0)
+    steps = ratios["value"] - ratios["reference"].astype(float)
+    expected = np.exp(fit.conf_int().to_numpy()[1:] * steps.to_numpy()[:, None])
+    np.testing.assert_allclose(ratios[["ci_low", "ci_high"]], expected, 1e-4)
 
 
 def test_what_was_dropped_or_held_fixed_has_no_interval():

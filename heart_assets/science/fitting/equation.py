@@ -142,7 +142,10 @@ def _contrasts(model: FittedModel, column: Predictor, at: list[Any], base: Any) 
     contrast = coded[1:] - coded[0]
     value = contrast @ learner.coefficients(model.estimator)[1][span]
     reach = np.full(len(value), np.nan)
-    if (covariance := learner.covariance(model.estimator)) is not None:
+    covariance = learner.covariance(model.estimator)
+    if covariance is None and model.summary.get("covariance"):
+        covariance = np.array(model.summary["covariance"][0])
+    if covariance is not None:
         variance = ((contrast @ covariance[1:, 1:][span, span]) * contrast).sum(axis=1)
         reach = ndtri(0.975) * np.sqrt(np.maximum(variance, 0))
         # A coefficient that was dropped or held fixed is no estimate, so it has no interval.
