@@ -172,7 +172,7 @@ def identity_findings(
     if outcome is not None:
         both = has_both_outcomes(patient, outcome) & ~is_copy & ~visits
         count = counted(len(np.unique(patient[both])), "patient appears", "patients appear")
-        add("conflicting_outcomes", f"{count} with both labels.", together, distinct, both)
+        add("conflicting_outcomes", f"{count} with both outcomes.", together, distinct, both)
     alike = identity.by_chance >= 0
     add(
         "chance_matches",

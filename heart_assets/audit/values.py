@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from heart_assets.audit.findings import LEFT_ALONE, Finding, counted, example_rows
+from heart_assets.audit.findings import Finding, counted, example_rows
 from heart_assets.reading.cells import holds_numbers, is_among, label, listing, words_of
 from heart_assets.reading.settings import toml_value
 from heart_assets.reading.source import SourceTable
@@ -175,7 +175,9 @@ def missing_findings(source: SourceTable, names: list[str]) -> list[Finding]:
     gaps = {name: source.frame[name].isna().to_numpy() for name in names}
     action = "Imputed inside each fold, from its training rows."
     return _summary(source, "missing_values", gaps, "a missing predictor", action) or [
-        Finding("missing_values", "info", "No predictor has a missing value.", LEFT_ALONE)
+        Finding(
+            "missing_values", "info", "No predictor has a missing value.", "Nothing is imputed."
+        )
     ]
 
 

@@ -24,6 +24,7 @@ declare_verdicts = result(
     },
     needs=(
         "models",
+        "predictions",
         "findings",
         "metrics",
         "pooled_calibration",

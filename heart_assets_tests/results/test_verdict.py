@@ -119,6 +119,31 @@ def test_a_score_divided_by_four_is_judged_by_its_risks():
     assert "too low on average" in quartered.headline
 
 
+def test_a_score_that_needs_recalibration_gives_way_to_its_update():
+    more = """[scores.old]\ncolumn = "old"\n[models]\nnames = ["new"]
+    [models.new]\nlearner = "recalibration"\nscore = "old"
+    """
+    # Wrong on average, though too slightly for the log loss to tell the two apart.
+    noisy = expit(LOG_ODDS + np.random.default_rng(3).normal(0, 0.4, len(RIGHT)))
+    old = {"old": expit(LOG_ODDS - 0.45)}
+    found = verdict({"new": noisy} | old, replace(COHORT, comparators=pd.DataFrame(old)), more=more)
+    assert found.headline.endswith("“old”, whose risks need recalibration.")
+    assert pd.isna(found.kept_score)
+
+
+def test_a_partial_score_is_said_to_be_compared_on_its_own_rows():
+    easy = np.where(np.abs(LOG_ODDS) > 1.5, noisy_risks(LOG_ODDS, {"a": 2})["a"], np.nan)
+    found = verdict({"new": RIGHT, "old": easy})
+    assert "On the rows that both score, it is lower than that of new" in found.verdict
+
+
+def test_a_period_without_events_is_not_called_no_better_than_chance():
+    cohort = with_outcome(np.where(np.arange(1500) >= 1250, 0, RIGHT))
+    found = verdict({"new": RIGHT}, cohort, "temporal")
+    assert "Too few outcomes are known for a ROC-AUC in the period" in found.verdict
+    assert "not shown to rank" not in found.verdict
+
+
 def test_a_bent_curve_fails_though_its_average_and_slope_are_right():
     truth, risk = calibration_rule.bent(6000, np.random.default_rng(1))
     found = verdict({"new": risk}, with_outcome(truth))

@@ -45,6 +45,10 @@ class Case(Results):
         """The name, to open a sentence."""
         return f"T{self.name(model)[1:]}" if model.comparator else str(model.label)
 
+    def lacks_rows(self, model: Any) -> bool:
+        """Whether it gives some rows no risk, as an existing score or its update may."""
+        return self.evidence.models.index(model.model) in self.evidence.lacking
+
     def metric(self, model: Any, name: str) -> pd.Series:
         return self.metrics.loc[(model.model, name)]
 

@@ -14,11 +14,14 @@ def discrimination(case: Case) -> Paragraph:
     if len(case.fitted) == 1:
         return Paragraph(f"{case.subject(leader)} has a ROC-AUC of {score}.")
     among = " of the fitted models" * bool(case.existing)
+    if any(map(case.lacks_rows, case.fitted)):
+        among += " when each is compared on the rows that it scores"
     sentences = [f"{case.subject(leader)} has the highest ROC-AUC{among}, {score}."]
-    optimism = case["winner_correction"]["optimism"].iloc[0]
-    if optimism >= 0.0005:
+    winner = case["winner_correction"].iloc[0]
+    if winner["optimism"] >= 0.0005:
         sentences.append(
-            f"About {decimal(optimism)} of that comes from being the best of {len(case.fitted)}."
+            f"About {decimal(winner['optimism'])} of that comes from being the best of "
+            f"{winner['candidates']}."
         )
     if beats_chance(case.choice):
         sentences += [_rivals(case), _straggler(case), _simplest(case)]
@@ -93,8 +96,10 @@ def existing_scores(case: Case) -> Paragraph:
             relation = "not shown to differ from"
         else:
             relation = f"within {case.margin:g} of"
+        partial = case.lacks_rows(score) or case.lacks_rows(choice)
+        link = ". On the rows that both score, it is" if partial else ", which is"
         sentences.append(
-            f"{case.subject(score)} has a ROC-AUC of {case.stated(score, 'roc_auc')}, which is "
+            f"{case.subject(score)} has a ROC-AUC of {case.stated(score, 'roc_auc')}{link} "
             f"{relation} that of {case.name(choice)}."
         )
         loss = case.test(choice, score, "log_loss")

@@ -125,7 +125,8 @@ def _score_to_keep(case: Case) -> tuple[Any, str] | None:
         for file in case["external_comparisons"]["file"].unique():
             if any(each is score for each in risks.better_elsewhere(case, file)):
                 return score, f"it ranks patients better than {name} in the external file {file}"
-        if not (case.exceeds(choice, score) or case.exceeds(score, choice, "log_loss")):
+        improved = case.exceeds(choice, score) or case.exceeds(score, choice, "log_loss")
+        if not (improved or _is_repaired(case, score)):
             why = f"{name} is not shown to improve on it"
             if case.exceeds(case.leader, score):
                 why += f", though the more complex {case.name(case.leader)} does"
@@ -133,6 +134,12 @@ def _score_to_keep(case: Case) -> tuple[Any, str] | None:
                 why += f", though its ROC-AUC is {decimal(choice.roc_auc - score.roc_auc)} higher"
             return score, why
     return None
+
+
+def _is_repaired(case: Case, score: Any) -> bool:
+    """Whether the score needs recalibration, and the recommended model is that."""
+    updated = case.plan is not None and case.plan.score == score.model
+    return updated and risks.in_cohort(case, score).grade == "wrong"
 
 
 def _of_scores(case: Case, after_trouble: bool) -> str:
@@ -159,6 +166,9 @@ def _of_models(case: Case, guarded: bool) -> str:
             f"{case.subject(choice)} gives more accurate risks than {scores}, but is not shown to "
             "rank patients better: recalibrating the score may do as well."
         )
+    for score in unbeaten:
+        if _is_repaired(case, score):
+            return f"{prefer}: it updates {case.name(score)}, whose risks need recalibration."
     if len(case.fitted) == 1:
         return f"{case.subject(choice)}, the only model fitted, predicts better than chance."
     if len(case.tied) == 1:

@@ -207,9 +207,13 @@ def _across(subject: str, parts: list[Population]) -> str:
         f"Those are means; across the {parts[0].kind}s, observed/expected runs from "
         f"{span(ratio.min(), ratio.max(), 2)} and ROC-AUC from {span(auc.min(), auc.max(), 2)}."
     ]
+    undefined = [each.where for each in parts if pd.isna(each.auc["value"])]
     for ranks, claim in _RANKS.items():
-        if places := [each.where for each in parts if each.ranks == ranks]:
+        places = [each.where for each in parts if each.ranks == ranks]
+        if places := [where for where in places if where not in undefined]:
             sentences.append(f"{subject} {claim} {some_of(places)}.")
+    if undefined:
+        sentences.append(f"Too few outcomes are known for a ROC-AUC {some_of(undefined)}.")
     return " ".join(sentences)
 
 

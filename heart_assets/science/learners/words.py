@@ -119,6 +119,7 @@ def network(choices: Choices) -> str:
     starts = choices.of("initialisations", "several" if choices.sized else 5)
     averaged = f", and the predictions of {' or '.join(map(str, dict.fromkeys(starts)))} "
     return (
+        "the numbers in the name are the hidden layers’ units, and "
         f"training by Adam ran for at most {max(choices.of('epochs', 200))} epochs, with early "
         "stopping on the loss in a fifth of the training patients"
         + f"{averaged}random initialisations were averaged"
