@@ -1,8 +1,10 @@
+import gc
 from pathlib import Path
 
 import pytest
 
 REFERENCE_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+gc.set_threshold(100_000)  # as the program does: searching the imported libraries is slow
 
 
 @pytest.fixture(scope="session")
