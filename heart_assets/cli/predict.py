@@ -1,7 +1,6 @@
 """`heart predict`: a file's rows with each patient's risk, as CSV on standard output."""
 
 import argparse
-import gc
 import os
 import shutil
 import sys
@@ -22,16 +21,9 @@ from heart_assets.workflow.scoring import ScoredBatch, Scoring
 
 def execute(arguments: argparse.Namespace) -> int:
     home = Home.from_environment()
-    # Loading imports the model's libraries. Searching them for garbage, now or on exit, would
-    # take a fifth of the time of starting.
-    gc.disable()
-    try:
-        scoring = Scoring.of(
-            home, arguments.study, arguments.model, arguments.accept, arguments.explain
-        )
-    finally:
-        gc.freeze()
-        gc.enable()
+    scoring = Scoring.of(
+        home, arguments.study, arguments.model, arguments.accept, arguments.explain
+    )
     batches = read_batches(arguments.file, arguments.table, arguments.encoding)
     # Nothing is printed until the last row is scored, so a late fault leaves no partial result.
     with tempfile.TemporaryFile(dir=home.root if os.access(home.root, os.W_OK) else None) as spool:
